@@ -1,0 +1,3 @@
+from gatelist.cli.main import main
+
+raise SystemExit(main())

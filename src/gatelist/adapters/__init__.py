@@ -1,0 +1,1 @@
+"""The gate for Python agent frameworks. Each module imports its own framework."""

@@ -1,0 +1,1 @@
+"""The MCP server that stands in front of the project's servers and skills."""

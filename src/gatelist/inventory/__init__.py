@@ -1,0 +1,1 @@
+"""What exists: skills, plugins, native tools and MCP servers. It knows nothing of agents."""

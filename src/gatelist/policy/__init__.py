@@ -1,0 +1,1 @@
+"""Patterns, profiles, rules, layers and the decision. No I/O: what is on disk is passed in."""

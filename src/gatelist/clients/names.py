@@ -1,0 +1,125 @@
+"""Each client's names for its own tools, and ours. The hook loads this on every call.
+
+Our names are the native tools, `web_search`, and the two markers below. A tool that is not listed
+keeps the client's name for it.
+"""
+
+from collections.abc import Mapping
+
+# Not tools of ours: these calls are judged as `skills:NAME` and `agents:ID`.
+SKILL = "<skill>"
+DELEGATE = "<delegate>"
+
+TOOLS: Mapping[str, Mapping[str, str]] = {
+    "claude": {
+        "Read": "read",
+        "NotebookRead": "read",
+        "Write": "write",
+        "Edit": "edit",
+        "MultiEdit": "edit",
+        "NotebookEdit": "edit",
+        "Glob": "glob",
+        "Grep": "grep",
+        "LS": "list",
+        "Bash": "bash",
+        "PowerShell": "bash",
+        "Monitor": "bash",
+        "WebFetch": "web_fetch",
+        "WebSearch": "web_search",
+        "Skill": SKILL,
+        "Agent": DELEGATE,
+        "Task": DELEGATE,
+    },
+    "codex": {
+        "Bash": "bash",
+        "exec_command": "bash",
+        "shell": "bash",
+        "shell_command": "bash",
+        "apply_patch": "edit",
+        "read_file": "read",
+        "view_image": "read",
+        "list_dir": "list",
+        "grep_files": "grep",
+        "web_search": "web_search",
+        "spawn_agent": DELEGATE,
+    },
+    "gemini": {
+        "read_file": "read",
+        "read_many_files": "read",
+        "write_file": "write",
+        "replace": "edit",
+        "glob": "glob",
+        "grep_search": "grep",
+        "search_file_content": "grep",
+        "list_directory": "list",
+        "run_shell_command": "bash",
+        "web_fetch": "web_fetch",
+        "google_web_search": "web_search",
+        "activate_skill": SKILL,
+        "invoke_agent": DELEGATE,
+    },
+    "opencode": {
+        "read": "read",
+        "write": "write",
+        "edit": "edit",
+        "multiedit": "edit",
+        "patch": "edit",
+        "apply_patch": "edit",
+        "glob": "glob",
+        "grep": "grep",
+        "list": "list",
+        "bash": "bash",
+        "shell": "bash",
+        "webfetch": "web_fetch",
+        "websearch": "web_search",
+        "skill": SKILL,
+        "task": DELEGATE,
+        "subagent": DELEGATE,
+    },
+}
+
+# Tool search, to-do lists, questions to the user and plan mode. They reach nothing outside the
+# conversation, so they pass allow-lists; `disabled` still removes them.
+BOOKKEEPING: Mapping[str, frozenset[str]] = {
+    "claude": frozenset(
+        {
+            "AskUserQuestion",
+            "EnterPlanMode",
+            "ExitPlanMode",
+            "TaskCreate",
+            "TaskGet",
+            "TaskList",
+            "TaskUpdate",
+            "TodoWrite",
+            "ToolSearch",
+        }
+    ),
+    "codex": frozenset({"request_user_input", "tool_search", "update_plan"}),
+    "gemini": frozenset(
+        {
+            "ask_user",
+            "complete_task",
+            "enter_plan_mode",
+            "exit_plan_mode",
+            "update_topic",
+            "write_todos",
+        }
+    ),
+    "opencode": frozenset(
+        {"invalid", "plan_enter", "plan_exit", "question", "todoread", "todowrite"}
+    ),
+}
+
+# Tools that reach the resources of an MCP server, which an argument names.
+RESOURCE_TOOLS: Mapping[str, frozenset[str]] = {
+    "claude": frozenset({"ListMcpResourcesTool", "ReadMcpResourceDirTool", "ReadMcpResourceTool"}),
+    "codex": frozenset({"list_mcp_resource_templates", "list_mcp_resources", "read_mcp_resource"}),
+    "gemini": frozenset({"list_mcp_resources", "read_mcp_resource"}),
+    "opencode": frozenset(
+        {"list_mcp_resource_templates", "list_mcp_resources", "read_mcp_resource"}
+    ),
+}
+
+
+def our_name(client: str, tool: str) -> str:
+    return TOOLS[client].get(tool, tool)

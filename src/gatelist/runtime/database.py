@@ -1,0 +1,191 @@
+"""The stored state's tables: SQLite in the state folder, or the database of GATELIST_DATABASE_URL.
+
+Each operation is one statement that commits by itself, so a killed process holds no lock and
+leaves nothing half done. Rows name no project: whoever has the same URL has the same state.
+"""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from gatelist.policy.errors import GatelistError
+
+SCHEMA_VERSION = 1
+FILE_NAME = "state.db"
+TIMEOUT = 10  # seconds, for a connection, a lock or a statement
+
+_CREATION_LOCK = int.from_bytes(b"gatelist")
+
+_metadata = sa.MetaData()
+_schema = sa.Table("gatelist_schema", _metadata, sa.Column("version", sa.Integer, primary_key=True))
+asks = sa.Table(
+    "gatelist_asks",
+    _metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
+    sa.Column("question", sa.Text, nullable=False),
+    sa.Column("answer", sa.Text),
+)
+watchers = sa.Table(
+    "gatelist_watchers",
+    _metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("expires", sa.Double, nullable=False),
+)
+# Standing approvals and grants. `subject` is a digest of what is approved.
+approvals = sa.Table(
+    "gatelist_approvals",
+    _metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("subject", sa.Text, nullable=False, index=True),
+    sa.Column("agents", sa.Text, nullable=False),
+    sa.Column("approver", sa.Text, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
+)
+tokens = sa.Table(
+    "gatelist_tokens",
+    _metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("channel", sa.Text),
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double),
+)
+audit = sa.Table(
+    "gatelist_audit",
+    _metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("logged", sa.DateTime(timezone=True), server_default=sa.func.now()),
+    sa.Column("entry", sa.Text, nullable=False),
+)
+
+
+class DatabaseError(GatelistError):
+    """The stored state cannot be reached. The message holds no password and no statement."""
+
+
+class Database:
+    """Connects and creates its tables on first use. Safe to share between threads."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self._engine = _sqlite_engine(self._file) if self._file else _postgres_engine(url)
+        self._preparing = threading.Lock()
+        self._prepared = False
+
+    def now(self) -> sa.ColumnElement[float]:
+        """Seconds since the epoch by the database's clock, on which all machines agree."""
+        if self._file:
+            return sa.literal(time.time(), sa.Double)
+        return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+
+    def run(self, statement: sa.Executable, **values: object) -> Sequence[Any]:
+        """Commit one statement, and give the rows that it returns."""
+        try:
+            if not self._prepared:
+                self._prepare()
+            with self._engine.connect() as connection:
+                result = connection.execute(statement, values)
+                return result.all() if result.returns_rows else ()
+        except (SQLAlchemyError, OSError) as error:
+            self._prepared = False
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            raise DatabaseError(f"{self._name} cannot be used: {cause}") from error
+
+    @property
+    def _name(self) -> str:
+        return str(self._file or "The database of GATELIST_DATABASE_URL")
+
+    def _prepare(self) -> None:
+        if self._file:
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._preparing:
+            if self._file and not self._file.exists():
+                # Only when missing: closing any descriptor of a file drops SQLite's locks on it.
+                os.close(os.open(self._file, os.O_CREAT | os.O_RDWR, 0o600))
+        with self._engine.connect() as connection:
+            has_schema = sa.inspect(connection).has_table(_schema.name)
+            version = connection.scalar(_schema.select()) if has_schema else None
+            version = version or self._create_tables(connection)
+        if version > SCHEMA_VERSION:
+            raise DatabaseError(
+                f"{self._name} has schema version {version}, and this gatelist knows"
+                f" {SCHEMA_VERSION}. Upgrade gatelist."
+            )
+        self._prepared = True
+
+    def _create_tables(self, connection: sa.Connection) -> int:
+        """Under a lock, because replicas start together."""
+        if self._file:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.exec_driver_sql("BEGIN")
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
+        _metadata.create_all(connection)
+        version: int | None = connection.scalar(_schema.select())
+        if version is None:
+            connection.execute(_schema.insert().values(version=SCHEMA_VERSION))
+        connection.exec_driver_sql("COMMIT")
+        return version or SCHEMA_VERSION
+
+
+def open_database(state_dir: Path) -> Database:
+    url = os.environ.get("GATELIST_DATABASE_URL")
+    if not url:
+        return _database(sa.URL.create("sqlite", database=str(state_dir / FILE_NAME)))
+    try:
+        parsed = sa.make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = sa.URL.create("unknown")
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return _database(parsed.set(drivername="postgresql+psycopg"))
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return _database(parsed)
+    raise DatabaseError(
+        "GATELIST_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
+    )
+
+
+_database = lru_cache(maxsize=16)(Database)
+
+
+def _sqlite_engine(file: Path) -> sa.Engine:
+    location = f"{file.absolute().as_uri()}?mode=rw"
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(location, uri=True, timeout=TIMEOUT)
+        # A waiting ask holds full arguments, which must not outlive it in a free page.
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
+
+    # A pooled connection would go on honouring the tokens of a file that has been deleted.
+    return sa.create_engine(
+        "sqlite://", creator=connect, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT"
+    )
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    defaults = {
+        "connect_timeout": str(TIMEOUT),
+        "tcp_user_timeout": str(TIMEOUT * 1000),
+        "options": f"-c statement_timeout={TIMEOUT}s",
+    }
+    return sa.create_engine(
+        url.update_query_dict({k: v for k, v in defaults.items() if k not in url.query}),
+        isolation_level="AUTOCOMMIT",
+        pool_pre_ping=True,
+        pool_size=10,
+        max_overflow=0,
+        pool_timeout=TIMEOUT,
+    )

@@ -1,0 +1,33 @@
+"""Gathers what is learnt of each command, which loops and branches may visit many times."""
+
+import posixpath
+
+from gatelist.policy.shell.command import Command
+from gatelist.policy.shell.scope import unique
+
+
+class Record:
+    def __init__(self) -> None:
+        self.touched: dict[str, None] = {}
+        self._visits: dict[str, list[Command]] = {}
+
+    def add(self, visit: Command) -> None:
+        self._visits.setdefault(visit.written, []).append(visit)
+        for path in (*visit.changes, *visit.redirects):
+            if path:
+                self.touched[posixpath.normpath(path)] = None
+
+    def commands(self) -> tuple[Command, ...]:
+        """One for each text as written, in the order they would first run."""
+        return tuple(
+            Command(
+                written,
+                unique(text for visit in visits for text in visit.spellings),
+                unique(path for visit in visits for path in visit.reads),
+                unique(path for visit in visits for path in visit.redirects),
+                unique(path for visit in visits for path in visit.changes),
+                unique(path for visit in visits for path in visit.destroys),
+                any(visit.administers for visit in visits),
+            )
+            for written, visits in self._visits.items()
+        )

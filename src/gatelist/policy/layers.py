@@ -1,0 +1,68 @@
+"""Which profiles bind an agent. This is all the composition there is."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gatelist.policy.errors import ConfigError, suggest
+from gatelist.policy.profile import Profile
+
+MAX_DELEGATION_DEPTH = 32
+
+
+class Stack(NamedTuple):
+    shared: tuple[Profile, ...]  # the ceiling and the channel
+    delegators: tuple[Profile, ...]
+    own: tuple[Profile, ...]  # what the agent extends, then the agent itself
+
+    @property
+    def layers(self) -> tuple[Profile, ...]:
+        """A profile that binds by two routes binds once, and the agent's own comes last."""
+        return tuple(reversed(dict.fromkeys(reversed(self.shared + self.delegators + self.own))))
+
+
+class Profiles(NamedTuple):
+    """All the profiles of a project."""
+
+    ceiling: Profile | None
+    channels: Mapping[str, Profile]
+    agents: Mapping[str, Profile]
+    source: str
+
+    def stack(self, agent: str, channel: str | None, via: Sequence[str]) -> Stack:
+        """`via` lists the agents that delegated, outermost first."""
+        if len(via) > MAX_DELEGATION_DEPTH:
+            raise ConfigError(f"delegation goes at most {MAX_DELEGATION_DEPTH} deep.", self.source)
+        shared = [self.ceiling] if self.ceiling else []
+        if channel is not None:
+            shared.append(_named("channel", channel, self.channels, self.source))
+        delegators: list[Profile] = []
+        for parent, child in zip(via, [*via[1:], agent], strict=False):
+            lineage = self.lineage(parent)
+            if lineage[-1].independent.first(child) is None:
+                delegators += lineage
+        return Stack(tuple(shared), tuple(delegators), self.lineage(agent))
+
+    def lineage(self, agent: str) -> tuple[Profile, ...]:
+        """The profiles that the agent extends, at any depth, and last its own."""
+        found: dict[str, Profile] = {}
+
+        def visit(name: str, path: tuple[str, ...], source: str) -> None:
+            if name in path:
+                cycle = " -> ".join((*path[path.index(name) :], name))
+                raise ConfigError(f"extends goes round in a cycle: {cycle}.", source)
+            if len(path) > MAX_DELEGATION_DEPTH:
+                raise ConfigError(f"extends goes at most {MAX_DELEGATION_DEPTH} deep.", source)
+            if name not in found:
+                profile = _named("agent", name, self.agents, source)
+                for index, base in enumerate(profile.data.get("extends", ())):
+                    visit(base, (*path, name), profile.locate("extends", index))
+                found[name] = profile
+
+        visit(agent, (), self.source)
+        return tuple(found.values())
+
+
+def _named(kind: str, name: str, profiles: Mapping[str, Profile], source: str) -> Profile:
+    if name not in profiles:
+        raise ConfigError(f"unknown {kind} '{name}'. {suggest(str(name), profiles)}", source)
+    return profiles[name]

@@ -1,0 +1,108 @@
+"""Glob patterns, with the meaning of `fnmatch.fnmatchcase`: case-sensitive, `*` crosses `/`."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+Globs = str | Iterable[str] | None
+
+
+def as_list(patterns: Globs) -> list[str]:
+    """A string is a list of one, never of its letters."""
+    if patterns is None:
+        return []
+    listed = [patterns] if isinstance(patterns, str) else list(patterns)
+    if not all(isinstance(pattern, str) for pattern in listed):
+        raise TypeError(f"patterns must be strings, not {listed!r}")
+    return listed
+
+
+def match_any(name: str, patterns: Globs) -> bool:
+    """Whether any pattern matches the name. False for empty or None patterns."""
+    return Patterns(as_list(patterns)).first(name) is not None
+
+
+def literal_prefix(pattern: str) -> str:
+    return _WILDCARD.split(pattern, maxsplit=1)[0]
+
+
+def longest_literal(pattern: str) -> str:
+    """Text that every match must contain."""
+    return max(_WILDCARD.split(pattern.partition("[")[0]), key=len)
+
+
+def is_literal(pattern: str) -> bool:
+    return _WILDCARD.search(pattern) is None
+
+
+def matches_everything(pattern: str) -> bool:
+    return bool(pattern) and not pattern.strip("*")
+
+
+_WILDCARD = re.compile(r"[*?\[\]]")
+_Buckets = dict[int, dict[str, list[int]]]
+
+
+class Patterns:
+    """A list of patterns, indexed by their literal text.
+
+    A name is tried only against the patterns whose start, end or middle it has, so a long list
+    costs about as much as a short one, and no pattern is compiled before it is needed.
+    """
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.written = tuple(patterns)
+        self._exact: dict[str, list[int]] = {}
+        self._by_start: _Buckets = {}
+        self._by_end: _Buckets = {}
+        self._by_middle: dict[str, list[int]] = {}
+        for index, pattern in enumerate(self.written):
+            self._bucket_for(pattern).append(index)
+
+    def _bucket_for(self, pattern: str) -> list[int]:
+        start, *rest = _WILDCARD.split(pattern)
+        if not rest:
+            return self._exact.setdefault(pattern, [])
+        end = rest[-1]
+        if end and len(end) > len(start):
+            return self._by_end.setdefault(len(end), {}).setdefault(end, [])
+        if start:
+            return self._by_start.setdefault(len(start), {}).setdefault(start, [])
+        return self._by_middle.setdefault(longest_literal(pattern), [])
+
+    def matching(self, name: str) -> list[int]:
+        """The positions of the patterns that match, in order."""
+        if not self.written:
+            return []
+        likely: list[int] = []
+        for length, starts in self._by_start.items():
+            likely += starts.get(name[:length], ())
+        for length, ends in self._by_end.items():
+            likely += ends.get(name[-length:], ())
+        for middle in filter(name.__contains__, self._by_middle):
+            likely += self._by_middle[middle]
+        found = [index for index in likely if fnmatchcase(name, self.written[index])]
+        found += self._exact.get(name, ())
+        found.sort()
+        return found
+
+    def first(self, *names: str) -> int | None:
+        """The position of a pattern that matches one of the names, the earlier name preferred."""
+        for name in names:
+            if found := self.matching(name):
+                return found[0]
+        return None
+
+
+class ServerPatterns(Patterns):
+    """The `mcp` lists: a pattern without `/` matches the server, one with it `server/item`."""
+
+    def first(self, *names: str) -> int | None:
+        for name in names:
+            for index in self.matching(name.partition("/")[0]):
+                if "/" not in self.written[index]:
+                    return index
+            for index in self.matching(name):
+                if "/" in self.written[index]:
+                    return index
+        return None

@@ -1,0 +1,286 @@
+"""An agent's policy, and the one decision that every surface asks."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any
+
+from gatelist.policy.arguments import Arguments
+from gatelist.policy.call import Call
+from gatelist.policy.decision import STRICTNESS, Decision, Step, Verdict
+from gatelist.policy.keys import Item, Kind, mcp_tool_key, parse_key
+from gatelist.policy.layers import Profiles, Stack
+from gatelist.policy.lists import BUILT_IN_TOOLSETS, UNLIMITED, check_required
+from gatelist.policy.patterns import as_list, match_any
+from gatelist.policy.profile import Profile
+from gatelist.policy.protection import Protection
+from gatelist.policy.resolve import Tool, Wanted, resolve_for
+from gatelist.policy.schema import checked_profile
+from gatelist.policy.surroundings import NOWHERE, Hook, SkillFacts, Surroundings, Traits
+
+if TYPE_CHECKING:
+    from gatelist.policy.spec import AgentSpec
+
+MAX_NAMES_TRIED = 5_000
+
+
+class Policy:
+    """The layers that bind one agent, on one channel, under the agents that delegated to it."""
+
+    def __init__(
+        self,
+        profiles: Profiles,
+        around: Surroundings,
+        agent: str,
+        channel: str | None = None,
+        via: Sequence[str] = (),
+    ) -> None:
+        self.agent = agent
+        self.channel = channel
+        self.via = tuple(as_list(via))
+        self.profiles = profiles
+        self.around = around
+        self.stack: Stack = profiles.stack(agent, channel, self.via)
+        self.layers = self.stack.layers
+        self.barred = self._refused_delegation()
+
+    def _refused_delegation(self) -> Step | None:
+        """An agent that could not have been delegated to has nothing."""
+        for depth, delegate in enumerate([*self.via[1:], self.agent] if self.via else []):
+            item = parse_key(f"agents:{delegate}")
+            for layer in self.profiles.stack(
+                self.via[depth], self.channel, self.via[:depth]
+            ).layers:
+                (step,) = layer.judge(item, Traits(), None)
+                if step.verdict is Verdict.DENY:
+                    reason = f"{self.via[depth]} may not delegate to {delegate}: {step.reason}"
+                    return step._replace(reason=reason)
+        return None
+
+    @cached_property
+    def spec(self) -> "AgentSpec":
+        """A copy of the agent's own profile."""
+        from gatelist.policy.spec import AgentSpec
+
+        return AgentSpec.from_dict(self.layers[-1].data)
+
+    def decide(
+        self,
+        key: str,
+        arguments: Arguments | None = None,
+        cwd: str | PathLike[str] | None = None,
+        *,
+        read_only: bool = False,
+        bookkeeping: bool = False,
+        skill: tuple[str, str] | None = None,
+    ) -> Decision:
+        """The verdict on a call or, with `arguments=None`, the loosest that any call could get.
+
+        `cwd` is where relative paths start. `read_only` says that an MCP tool has `readOnlyHint`,
+        and `bookkeeping` that a client's tool passes allow-lists. `skill` is the frontmatter name
+        and the category of a skill that is not the project's own. It never raises: an error denies.
+        """
+        try:
+            item = parse_key(key)
+            facts = self._skill_facts(item.name, skill) if item.kind is Kind.SKILL else None
+            trail = self.judge(
+                item, Traits(read_only=read_only, bookkeeping=bookkeeping), facts, arguments, cwd
+            )
+        except Exception as error:  # noqa: BLE001
+            reason = f"the call cannot be checked: {error}"
+            trail = [Step("gate", str(key)[:200], Verdict.DENY, reason, self.around.source)]
+        return _strictest(key, trail)
+
+    def _skill_facts(self, name: str, given: tuple[str, str] | None) -> SkillFacts:
+        if given is None:
+            return self.around.skills.facts(name)
+        declared_name, category = given
+        return SkillFacts(name, category or SkillFacts.from_name(name).category, declared_name)
+
+    def judge(
+        self,
+        item: Item,
+        traits: Traits,
+        skill: SkillFacts | None = None,
+        arguments: Arguments | None = None,
+        cwd: str | PathLike[str] | None = None,
+    ) -> list[Step]:
+        """The trail of `decide`, for a caller that brings its own facts of a skill."""
+        if skill:
+            traits = traits._replace(category=skill.category, declared_name=skill.declared_name)
+        if self.around.plugins:
+            traits = traits._replace(plugin=self.around.plugin_of(item))
+        if refusal := self.barred or self._unavailable(item, traits, skill):
+            return [refusal]
+        if arguments is None:
+            return [step for layer in self.layers for step in layer.judge(item, traits, None)]
+        if not isinstance(arguments, Mapping):
+            raise TypeError("its arguments are not a mapping")
+        start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
+        call = Call(item, arguments, start, self.around)
+        trail = self._judge_call(call, traits)
+        for write in call.redirections() if call.commands else ():
+            target = write.shown(write.paths[0]) if write.paths else "a computed path"
+            trail += [
+                step._replace(subject=f"> {target}", reason=f"it writes {target}: {step.reason}")
+                for step in self._judge_call(write, Traits())
+            ]
+        return trail
+
+    def _unavailable(self, item: Item, traits: Traits, skill: SkillFacts | None) -> Step | None:
+        """Refuses what the project does not give to this agent, whatever its profiles say."""
+        reason, source = self.around.closed_servers.get(item.server, ("", self.around.source))
+        if skill and skill.problem:
+            reason = f"the skill does not load: {skill.problem}"
+        if traits.plugin:
+            plugin = self.around.plugins[traits.plugin]
+            part = "skills" if item.kind is Kind.SKILL else "servers"
+            if part not in plugin.gives:
+                reason = f"the plugin '{traits.plugin}' ({plugin.trust}) may not give {part}"
+                source = plugin.source
+        return Step("project", item.key, Verdict.DENY, reason, source) if reason else None
+
+    def _judge_call(self, call: Call, traits: Traits) -> list[Step]:
+        trail = [step for layer in self.layers for step in layer.judge(call.item, traits, call)]
+        if call.paths or call.commands:
+            if refusal := self._protection.refusal(call, traits):
+                trail.append(refusal)
+            trail += self._skill_folders(call)
+        return trail
+
+    @cached_property
+    def _protection(self) -> Protection:
+        return Protection(self.around)
+
+    @cached_property
+    def _limits_skills(self) -> bool:
+        """False spares a call the walk through the skill folders."""
+        return any(layer.limits_skills for layer in self.layers)
+
+    def _skill_folders(self, call: Call) -> Iterator[Step]:
+        """Opening a skill's files is loading the skill."""
+        if not self._limits_skills:
+            return
+        paths = [
+            *call.paths,
+            *(path for each in call.commands for path in each.reads + each.changes),
+        ]
+        spellings = (spelling for path in paths for spelling in call.spellings(path))
+        for skill in dict.fromkeys(filter(None, map(self.around.skills.owner, spellings))):
+            item = parse_key(f"skills:{skill.name}")
+            for step in self.judge(item, Traits(), skill._replace(problem=""), {}):
+                if step.verdict is not Verdict.ALLOW:
+                    yield step._replace(reason=f"it opens the skill {skill.name}: {step.reason}")
+
+    def may_use_server(self, server: str) -> bool:
+        """Whether anything that the server could offer would pass. If not, it is never started."""
+        from gatelist.policy.reach import likely_names, telling_names
+
+        def passes(name: str) -> bool:
+            return not self.decide(mcp_tool_key(server, name), read_only=True).denied
+
+        item = parse_key(mcp_tool_key(server, ""))
+        plugin = self.around.plugin_of(item)
+        if self.barred or self._unavailable(item, Traits(plugin=plugin), None):
+            return False
+        if plugin and not self._has_plugin(plugin):
+            return False
+        if any(map(passes, likely_names(self.layers, server))):
+            return True
+        return any(
+            # Past the budget the server is started, and its items are still gated one by one.
+            tried > MAX_NAMES_TRIED or passes(name)
+            for start in ("", "prompts/", "resources/")
+            for tried, name in enumerate(telling_names(self.layers, server, start))
+        )
+
+    def _has_plugin(self, plugin: str) -> bool:
+        return all(layer.blocks.plugins.rule_on(plugin).passes for layer in self.layers)
+
+    @cached_property
+    def _requiring(self) -> tuple[Profile, ...]:
+        # A delegator's requirements are for its own turn.
+        return self.stack.shared + self.stack.own
+
+    @property
+    def on_missing(self) -> str:
+        settings = [layer.data["mcp"].get("on_missing") for layer in self._requiring]
+        return "refuse" if "refuse" in settings else "no_tools"
+
+    def missing_servers(self, running: Iterable[str]) -> list[str]:
+        """The `required` patterns that match no server that runs and that this agent may use."""
+        required = [
+            pattern for layer in self._requiring for pattern in layer.data["mcp"]["required"]
+        ]
+        if not required:
+            return []
+        usable = [server for server in running if self.may_use_server(server)]
+        # In the mcp lists `git/*` is the whole server, like `git`.
+        usable += [f"{server}/" for server in usable]
+        return check_required(usable, dict.fromkeys(required))
+
+    def hooks(self, event: str, key: str) -> tuple[Hook, ...]:
+        """The `before_tool` or `after_tool` commands for the key, of every layer and plugin."""
+        if not (hooks := self._hooks[event]):
+            return ()
+        return tuple(hook for hook in hooks if match_any(key, hook.pattern))
+
+    @cached_property
+    def _hooks(self) -> dict[str, list[Hook]]:
+        owners = [layer.hooks for layer in self.layers]
+        owners += [
+            facts.hooks for name, facts in self.around.plugins.items() if self._has_plugin(name)
+        ]
+        return {
+            event: [hook for hooks in owners for hook in hooks.get(event, ())]
+            for event in ("before_tool", "after_tool")
+        }
+
+    def resolve_tools(self, tools: Iterable[Tool], wanted: Wanted = None) -> list[Tool] | None:
+        """`gatelist.resolve_tools` under every layer. `wanted` replaces the agent's block alone."""
+        return resolve_for(self, tools, wanted)
+
+    def with_tools(self, block: Mapping[str, Any]) -> "Policy":
+        """This policy with another `tools` block in the agent's own profile."""
+        own = self.layers[-1]
+        data = checked_profile({**own.data, "tools": block})
+        changed = copy(self)
+        changed.layers = (*self.layers[:-1], Profile(own.label, data, own.toolsets, own.locate))
+        if own in self.stack.delegators:
+            changed.layers = (own, *changed.layers)
+        return changed
+
+
+def resolve_tools(
+    spec: "AgentSpec",
+    tools: Iterable[Tool],
+    wanted: Wanted = None,
+    *,
+    toolsets: Mapping[str, Sequence[str]] | None = None,
+) -> list[Tool] | None:
+    """The tools that one profile leaves, in their order; None if a required server is missing.
+
+    A tool is a name, or an object with `.name` and perhaps `.server`. `wanted` is the calling
+    program's own choice: a dict replaces the `tools` block, and a list names the tools exactly.
+    The `mcp` block holds in every case. A project's other layers are not known here: for those,
+    use `Policy.resolve_tools`.
+    """
+    data = {**spec.to_dict(), "extends": []}
+    known = {**(toolsets or {}), **BUILT_IN_TOOLSETS}
+    profile = Profile(f"agent {spec.id}", data, known, lambda *place: NOWHERE.source)
+    profiles = Profiles(None, {}, {spec.id: profile}, NOWHERE.source)
+    return Policy(profiles, NOWHERE, spec.id).resolve_tools(tools, wanted)
+
+
+def _strictest(key: str, trail: Sequence[Step]) -> Decision:
+    deciding = trail[0]
+    for step in trail[1:]:
+        if STRICTNESS[step.verdict] > STRICTNESS[deciding.verdict] or (
+            # Of the allows, the innermost that something was written for says the most.
+            deciding.verdict is Verdict.ALLOW
+            and (deciding.reason == UNLIMITED.reason or not step.reason.endswith(UNLIMITED.reason))
+        ):
+            deciding = step
+    return Decision(key, deciding.verdict, deciding.reason, deciding.source, tuple(trail))

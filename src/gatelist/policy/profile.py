@@ -1,0 +1,173 @@
+"""One profile, compiled, and its verdict on a call: the lists, then the rules, then the mode."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gatelist.policy.arguments import Unreadable
+from gatelist.policy.blocks import Blocks, Toolsets
+from gatelist.policy.call import Call, Subject
+from gatelist.policy.decision import STRICTNESS, Step, Verdict
+from gatelist.policy.keys import Item, Kind
+from gatelist.policy.lists import READ_ONLY_TOOLS, Ruling
+from gatelist.policy.patterns import Patterns, literal_prefix
+from gatelist.policy.rules import Rule
+from gatelist.policy.surroundings import Hook, Traits
+
+DEFAULT_HOOK_TIMEOUT = 10.0
+PLAN_TOOLS = (*READ_ONLY_TOOLS, "web_fetch")
+EDIT_KEYS = ("tools:write", "tools:edit")
+
+
+class _Finding(NamedTuple):
+    verdict: Verdict
+    reason: str
+    source: str
+    rule: Rule | None = None  # None for an ask that no mode or standing approval may lift
+
+
+class Profile:
+    """`data` has passed `checked_profile`; `locate` turns a place in it into `file:line`."""
+
+    def __init__(
+        self, label: str, data: Mapping[str, Any], toolsets: Toolsets, locate: Callable[..., str]
+    ) -> None:
+        self.label = label
+        self.data = data
+        self.toolsets = toolsets
+        self.locate = locate
+        self.blocks = Blocks(data, toolsets)
+        self.mode: str = data.get("permission_mode", "default")
+        self.rules = [
+            Rule(rule, locate("rules", index)) for index, rule in enumerate(data.get("rules", ()))
+        ]
+        self._rule_patterns = Patterns(rule.pattern for rule in self.rules)
+        self.independent = Patterns(data["agents"]["independent"])
+        self.hooks: Mapping[str, tuple[Hook, ...]] = {
+            event: tuple(
+                Hook(
+                    hook["command"],
+                    hook.get("pattern", "*"),
+                    hook.get("timeout", DEFAULT_HOOK_TIMEOUT),
+                    locate("hooks", event, index),
+                    label,
+                )
+                for index, hook in enumerate(hooks)
+            )
+            for event, hooks in data["hooks"].items()
+        }
+
+    @property
+    def limits_skills(self) -> bool:
+        lists = (self.blocks.skills, self.blocks.plugins)
+        if any(
+            each.disabled.written or each.allowed.written or each.categories.written
+            for each in lists
+        ):
+            return True
+        return any(
+            rule.restricts
+            and not rule.conditional
+            and "skills:".startswith(literal_prefix(rule.pattern)[: len("skills:")])
+            for rule in self.rules
+        )
+
+    def rules_on(self, key: str) -> list[Rule]:
+        return [self.rules[index] for index in self._rule_patterns.matching(key)]
+
+    def has(self, item: Item, traits: Traits) -> Ruling:
+        """Whether the agent has the item at all. No rule can reopen what is closed here."""
+        ruling = self.blocks.rule_on(item, traits)
+        if ruling.passes and self.mode == "plan" and not _fits_a_plan(item, traits):
+            reason = f"plan mode only reads, and '{item.name}' is not known to be read-only"
+            return Ruling(False, reason, ("permission_mode",))
+        return ruling
+
+    def judge(self, item: Item, traits: Traits, call: Call | None) -> list[Step]:
+        """One step for each subject of the call. With no call, the loosest verdict possible."""
+        ruling = self.has(item, traits)
+        verdict = Verdict.ALLOW if ruling.passes else Verdict.DENY
+        by_lists = _Finding(verdict, ruling.reason, self.locate(*ruling.place))
+        rules = self.rules_on(item.key) if ruling.passes and self.rules else None
+        if not rules:
+            return [Step(self.label, item.key, verdict, ruling.reason, by_lists.source)]
+        if call is None:
+            steps = [self._step(item, item.key, each) for each in _possible(rules, by_lists)]
+            return [min(reversed(steps), key=lambda step: STRICTNESS[step.verdict])]
+        subjects = call.subjects(
+            by_path=any(rule.paths for rule in rules), by_host=any(rule.hosts for rule in rules)
+        )
+        steps = [
+            self._step(item, call.describe(subject), finding)
+            for subject in subjects
+            for finding in _findings(rules, call, subject, by_lists)
+        ]
+        return list(dict.fromkeys(steps))
+
+    def _step(self, item: Item, subject: str, finding: _Finding) -> Step:
+        verdict, reason, source, rule = finding
+        if verdict is not Verdict.ASK:
+            return Step(self.label, subject, verdict, reason, source)
+        if self.mode == "dont_ask":
+            return Step(self.label, subject, Verdict.DENY, f"{reason} (dont_ask mode)", source)
+        if rule is None:
+            return Step(self.label, subject, verdict, reason, source)
+        if self.mode == "bypass" or (self.mode == "accept_edits" and item.key in EDIT_KEYS):
+            reason = f"{self.mode} mode lifts the ask on {rule}"
+            return Step(self.label, subject, Verdict.ALLOW, reason, self.locate("permission_mode"))
+        return Step(self.label, subject, verdict, reason, source, f"{self.label}: {rule}")
+
+
+def _fits_a_plan(item: Item, traits: Traits) -> bool:
+    if item.kind is Kind.TOOL:
+        return item.name in PLAN_TOOLS or traits.bookkeeping
+    if item.kind is Kind.MCP_TOOL:
+        return traits.read_only
+    return item.kind is not Kind.MCP_CONTENT
+
+
+def _by(rule: Rule) -> _Finding:
+    return _Finding(rule.action, rule.reason, rule.source, rule)
+
+
+def _possible(rules: Sequence[Rule], unmatched: _Finding) -> list[_Finding]:
+    """What some call could meet: each rule up to the first that has no condition."""
+    for count, rule in enumerate(rules, 1):
+        if not rule.conditional:
+            return [_by(each) for each in rules[:count]]
+    return [*map(_by, rules), unmatched]
+
+
+def _findings(
+    rules: Sequence[Rule], call: Call, subject: Subject, unmatched: _Finding
+) -> list[_Finding]:
+    """The first rule that holds and, if the shell line leaves that in doubt, the doubt."""
+    doubt = call.unreadable
+    first = unmatched
+    for rule in rules:
+        try:
+            if rule.holds(call, subject):
+                first = _by(rule)
+                break
+            if not doubt and rule.could_hold(call, subject):
+                doubt = "a computed word could complete a restricted command"
+        except Unreadable as error:
+            return [_Finding(Verdict.DENY, f"{error}, so the rule on {rule} denies", rule.source)]
+    if doubt and first.verdict is not Verdict.DENY:
+        return [*_doubting(rules, call, subject, doubt), first]
+    return [first]
+
+
+def _doubting(rules: Sequence[Rule], call: Call, subject: Subject, why: str) -> list[_Finding]:
+    """An unreadable line could be any command on any path."""
+    reason = f"the line cannot be checked, because {why}"
+    asks: list[_Finding] = []
+    for rule in rules:
+        if not rule.holds_for_host_and_args(call, subject):
+            continue
+        if rule.action is Verdict.DENY and rule.catches_every_command:
+            return [_Finding(Verdict.DENY, f"{reason}; {rule.reason}", rule.source)]
+        if rule.restricts and (rule.commands or rule.paths):
+            asks.append(_Finding(Verdict.ASK, f"{reason}; see the rule on {rule}", rule.source))
+        elif rule.catches_every_command:
+            return asks[:1] or ([_by(rule)] if rule.restricts else [])
+    return asks[:1]

@@ -1,0 +1,75 @@
+"""The gate protects itself: no agent may change the policy, its state or its wiring."""
+
+import posixpath
+from collections.abc import Iterator
+
+from gatelist.policy.call import Call
+from gatelist.policy.decision import Step, Verdict
+from gatelist.policy.keys import Kind
+from gatelist.policy.lists import READ_ONLY_TOOLS
+from gatelist.policy.paths import within
+from gatelist.policy.surroundings import Surroundings, Traits
+
+LAYER = "self-protection"
+
+
+class Protection:
+    def __init__(self, around: Surroundings) -> None:
+        own = around.own_files()
+        self._fold = str.lower if around.files.ignores_case else str
+        self._root = self._fold(around.root)
+        self._names = {self._fold(name) for name in own.names}
+        self._paths = {
+            self._fold(spelling)
+            for path in own.paths
+            for spelling in (path, around.files.resolve(path))
+        }
+        self._folders = tuple(f"{path}/" for path in self._paths)
+        self._holders = {folder for path in self._paths for folder in _ancestors(path)}
+        self._source = around.source
+
+    def refusal(self, call: Call, traits: Traits) -> Step | None:
+        for command in call.commands:
+            if command.administers:
+                return self._step(command.written, "only a person may run that gatelist command")
+            for path in command.changes:
+                if self._covers(call, path, whole_tree=path in command.destroys):
+                    return self._file_step(call, path)
+        # A shell's own path argument is where it runs.
+        if _may_write(call, traits) and call.item.key != "tools:bash":
+            moved = call.arguments.get("source"), call.arguments.get("destination")
+            for path in call.paths:
+                if self._covers(call, path, whole_tree=all(moved)):
+                    return self._file_step(call, path)
+        return None
+
+    def _covers(self, call: Call, path: str, *, whole_tree: bool) -> bool:
+        for spelling in map(self._fold, call.spellings(path)):
+            if spelling in self._paths or spelling.startswith(self._folders):
+                return True
+            if posixpath.basename(spelling) in self._names:
+                return True
+            # Much names the root, or a folder above it, only to work there: `repo_path: .`
+            if spelling in self._holders and (whole_tree or within(spelling, self._root)):
+                return True
+        return False
+
+    def _file_step(self, call: Call, path: str) -> Step:
+        shown = call.shown(call.spellings(path)[0])
+        reason = f"'{shown}' is or holds one of the gate's own files, which no agent may change"
+        return self._step(f"path {shown}", reason)
+
+    def _step(self, subject: str, reason: str) -> Step:
+        return Step(LAYER, subject, Verdict.DENY, reason, self._source)
+
+
+def _may_write(call: Call, traits: Traits) -> bool:
+    """A tool counts as writing unless it is known not to."""
+    if call.item.kind is Kind.TOOL:
+        return call.item.name not in (*READ_ONLY_TOOLS, "web_fetch") and not traits.read_only
+    return call.item.kind is Kind.MCP_TOOL and not traits.read_only
+
+
+def _ancestors(path: str) -> Iterator[str]:
+    while path != (path := posixpath.dirname(path)):
+        yield path

@@ -1,0 +1,101 @@
+"""A rule and its conditions."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from gatelist.policy.arguments import argument_text, normal_host
+from gatelist.policy.call import Call, Subject
+from gatelist.policy.decision import Verdict
+from gatelist.policy.paths import PathPatterns
+from gatelist.policy.patterns import Patterns, matches_everything
+
+_OUTCOMES = {Verdict.ALLOW: "allowed", Verdict.ASK: "held for approval", Verdict.DENY: "denied"}
+
+
+class Rule:
+    def __init__(self, written: Mapping[str, Any], source: str) -> None:
+        when = written.get("when", {})
+        self.pattern: str = written["pattern"]
+        self.when: Mapping[str, Any] = when
+        self.action = Verdict(written["action"])
+        self.source = source
+        self.restricts = self.action is not Verdict.ALLOW
+        self.commands: tuple[str, ...] = tuple(when.get("command", ()))
+        self.paths = (
+            PathPatterns(when["path"], restricts=self.restricts) if "path" in when else None
+        )
+        self.hosts = Patterns(map(_host_pattern, when["host"])) if "host" in when else None
+        self.args = {name: Patterns(globs) for name, globs in when.get("args", {}).items()}
+        self.conditional = bool(self.commands or self.paths or self.hosts or self.args)
+        self.reason: str = (
+            written.get("reason") or f"{_OUTCOMES[self.action]} by the rule on {self}"
+        )
+
+    def __str__(self) -> str:
+        conditions = {**self.when.get("args", {}), **self.when}
+        if "args" in self.when:
+            del conditions["args"]
+        described = [
+            f"{name} {' or '.join(map(repr, globs))}" for name, globs in conditions.items()
+        ]
+        return self.pattern + (f" with {' and '.join(described)}" if described else "")
+
+    @property
+    def catches_every_command(self) -> bool:
+        by_command = not self.commands or any(map(matches_everything, self.commands))
+        return by_command and self.paths is None
+
+    def holds(self, call: Call, subject: Subject) -> bool:
+        """Raises Unreadable if that depends on an argument of the wrong type."""
+        return self.holds_but_for_command(call, subject) and self._command_holds(call, subject)
+
+    def holds_but_for_command(self, call: Call, subject: Subject) -> bool:
+        return self.holds_for_host_and_args(call, subject) and self._path_holds(call, subject)
+
+    def holds_for_host_and_args(self, call: Call, subject: Subject) -> bool:
+        for name, globs in self.args.items():
+            text = argument_text(call.arguments, name)
+            if text is None or globs.first(text) is None:
+                return False
+        if self.hosts is None:
+            return True
+        call.require_readable_hosts()
+        return subject.host is not None and self.hosts.first(subject.host) is not None
+
+    def _path_holds(self, call: Call, subject: Subject) -> bool:
+        if self.paths is None:
+            return True
+        call.require_readable_paths()
+        around = call.around
+        return subject.path is not None and self.paths.match(
+            subject.path, around.root, around.files
+        )
+
+    def _command_holds(self, call: Call, subject: Subject) -> bool:
+        if not self.commands:
+            return True
+        call.require_readable_command()
+        if subject.command is None:
+            return False
+        from gatelist.policy.shell import matches
+
+        as_written = not self.restricts
+        return any(matches(subject.command, glob, as_written=as_written) for glob in self.commands)
+
+    def could_hold(self, call: Call, subject: Subject) -> bool:
+        """Whether the command's computed words could make this rule restrict it."""
+        if not (self.restricts and self.commands and subject.command):
+            return False
+        from gatelist.policy.shell import could_complete
+
+        return any(
+            could_complete(subject.command, glob) for glob in self.commands
+        ) and self.holds_for_host_and_args(call, subject)
+
+
+def _host_pattern(pattern: str) -> str:
+    # A pattern such as 10.*.1 is no address, and stays as it is.
+    with suppress(ValueError):
+        return normal_host(pattern)
+    return pattern.lower()

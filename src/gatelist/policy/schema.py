@@ -1,0 +1,228 @@
+"""The shape of a profile, and of the server entries that it may hold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gatelist.policy.errors import nearest
+from gatelist.policy.keys import NAMESPACES
+from gatelist.policy.lists import Place
+from gatelist.policy.patterns import is_literal, literal_prefix
+from gatelist.policy.shape import (
+    FLAG,
+    IDENTIFIER,
+    POSITIVE,
+    SCALAR,
+    TEXT,
+    WORD,
+    Shape,
+    ShapeError,
+    choice,
+    dotted,
+    list_of,
+    map_of,
+    record,
+)
+
+MODES = ("default", "plan", "accept_edits", "dont_ask", "bypass")
+BARE_LIST_BLOCKS = ("tools", "skills", "mcp")
+
+
+def _globs(*, at_least_one: bool = False) -> Shape:
+    listed = list_of(WORD, or_one=True, at_least_one=at_least_one)
+
+    def read(value: Any, place: Place) -> Any:
+        # `disabled: bash, write` would be one pattern, and would disable nothing.
+        if isinstance(value, str) and "," in value:
+            message = f"{dotted(place)} is one pattern with a comma in it. Write a list: [{value}]"
+            raise ShapeError(message, place)
+        return listed.read(value, place)
+
+    return Shape(read, listed.schema)
+
+
+NAMES = _globs()
+
+
+def _check_server(entry: Mapping[str, Any], place: Place) -> None:
+    if ("command" in entry) == ("url" in entry):
+        raise ShapeError(f"{dotted(place)} needs either 'command' or 'url'.", place)
+    local = "command" in entry
+    misplaced = [
+        key for key in (("headers", "oauth") if local else ("args", "env", "cwd")) if key in entry
+    ]
+    if "type" in entry and (entry["type"] == "stdio") != local:
+        misplaced.append("type")
+    if misplaced:
+        message = f"this '{misplaced[0]}' does not go with '{'command' if local else 'url'}'"
+        raise ShapeError(f"{message} in {dotted(place)}. Remove one.", (*place, misplaced[0]))
+
+
+_OAUTH = record(
+    {"client_id": WORD, "client_secret": WORD, "scope": WORD, "callback_port": POSITIVE}
+)
+SERVER = record(
+    {
+        "type": choice("stdio", "http", "streamable-http", "sse"),
+        "command": WORD.about("The program of a stdio server."),
+        "args": list_of(SCALAR, or_one=True),
+        "env": map_of(SCALAR),
+        "cwd": WORD,
+        "url": WORD.about("The address of a remote server."),
+        "headers": map_of(SCALAR),
+        "oauth": _OAUTH,
+        "start_timeout": POSITIVE.about("Seconds."),
+        "call_timeout": POSITIVE.about("Seconds."),
+        "disabled": FLAG,
+        "enabled": FLAG,
+        "description": TEXT,
+    }
+).checked(_check_server)
+SERVERS = map_of(SERVER, IDENTIFIER).about("MCP servers. ${VAR} and ${VAR:-default} expand.")
+
+
+def _check_key_pattern(pattern: str, place: Place) -> None:
+    """A pattern that no key can match would leave its deny silently unenforced."""
+    start, exact = literal_prefix(pattern), is_literal(pattern)
+    if exact and pattern.startswith("mcp:") and "/" not in pattern:
+        likely = f"{pattern}/*"
+    elif any(
+        start.startswith(f"{kind}:") or (not exact and f"{kind}:".startswith(start))
+        for kind in NAMESPACES
+    ):
+        return
+    elif ":" in pattern:
+        kind, _, name = pattern.partition(":")
+        likely = f"{nearest(kind, NAMESPACES) or 'tools'}:{name}"
+    else:
+        likely = f"{'mcp' if '/' in pattern else 'tools'}:{pattern}"
+    raise ShapeError(f"no key can match the pattern '{pattern}'. Did you mean '{likely}'?", place)
+
+
+def _check_paths(patterns: list[str], place: Place) -> None:
+    if all(pattern.startswith("!") for pattern in patterns):
+        raise ShapeError(f"{dotted(place)} only excludes paths. Put '*' before them.", place)
+
+
+def _check_hosts(patterns: list[str], place: Place) -> None:
+    for pattern in patterns:
+        if "/" in pattern or pattern.count(":") == 1:
+            message = f"'{pattern}' is not a host. Leave out the scheme, the port and the path."
+            raise ShapeError(message, place)
+
+
+_KEY_PATTERN = WORD.checked(_check_key_pattern).about("A glob on the key, such as tools:bash.")
+_CONDITIONS = {
+    "command": list_of(WORD, or_one=True, at_least_one=True).about("Globs on each shell command."),
+    "path": _globs(at_least_one=True).checked(_check_paths).about("gitignore patterns."),
+    "host": _globs(at_least_one=True).checked(_check_hosts).about("Globs on a URL's host."),
+    "args": map_of(list_of(SCALAR, or_one=True, at_least_one=True)).about("Globs by argument."),
+}
+VERDICT = choice("allow", "ask", "deny")
+_RULE = record(
+    {"pattern": _KEY_PATTERN, "when": record(_CONDITIONS), "action": VERDICT, "reason": TEXT},
+    required=("pattern", "action"),
+)
+_HOOKS = list_of(
+    record({"command": WORD, "pattern": _KEY_PATTERN, "timeout": POSITIVE}, required=("command",))
+)
+_LISTS = {
+    "disabled": NAMES.about('Patterns that are refused. ["*"] refuses all.'),
+    "allowed": NAMES.about("If not empty, only what matches passes."),
+}
+
+
+def upgrade_bare_list(block: str, names: list[Any]) -> dict[str, list[Any]]:
+    """The block that an older profile's bare list stands for."""
+    if block == "tools":
+        return {"enabled": names}
+    return {"allowed": names} if names else {"disabled": ["*"]}
+
+
+def _block(name: str, fields: Mapping[str, Shape]) -> Shape:
+    current = record({**_LISTS, **fields})
+
+    def read(value: Any, place: Place) -> Any:
+        if isinstance(value, list | tuple | str):
+            return upgrade_bare_list(name, NAMES.read(value, place))
+        return current.read(value, place)
+
+    return Shape(read, {"anyOf": [current.schema, NAMES.schema]})
+
+
+TOOLS = _block(
+    "tools",
+    {
+        "enabled": NAMES.about("The exact choice by name. The other lists are then ignored."),
+        "toolset": WORD.about("The starting set: full, default, read_only or the project's own."),
+    },
+)
+_MCP = {
+    "required": NAMES.about("Servers without which the agent has no tools."),
+    "on_missing": choice("no_tools", "refuse"),
+}
+_LAYER_FIELDS = {
+    "name": TEXT,
+    "description": TEXT,
+    "tools": TOOLS,
+    "skills": _block("skills", {"categories": NAMES}),
+    "mcp": _block("mcp", _MCP),
+    "agents": record(_LISTS),
+    "plugins": record(_LISTS),
+    "rules": list_of(_RULE).about("Decide each call. The first match wins; no match allows."),
+    "permission_mode": choice(*MODES),
+    "hooks": record({"before_tool": _HOOKS, "after_tool": _HOOKS}),
+}
+AGENT_FIELDS = {
+    **_LAYER_FIELDS,
+    "id": TEXT,
+    "prompt": TEXT,
+    "model": TEXT,
+    "extends": NAMES.about("Agents whose limits also bind this one."),
+    "skills": _block(
+        "skills", {"categories": NAMES, "preload": NAMES.about("Put in the system prompt.")}
+    ),
+    "mcp": _block("mcp", {**_MCP, "servers": SERVERS}),
+    "agents": record(
+        {**_LISTS, "independent": NAMES.about("Delegates that this agent's limits do not bind.")}
+    ),
+}
+
+
+def check_profile(profile: Mapping[str, Any], place: Place) -> None:
+    tools = profile.get("tools", {})
+    if "enabled" in tools or not profile.get("mcp", {}).get("allowed"):
+        return
+    for index, entry in enumerate(tools.get("allowed", ())):
+        if "__" in entry:
+            raise ShapeError(
+                f"'{entry}' in tools.allowed names an MCP tool, but mcp.allowed chooses those. "
+                f"Move it there as '{entry.replace('__', '/', 1)}'.",
+                (*place, "tools", "allowed", index),
+            )
+
+
+# The ceiling and the channels only limit, so they lack the fields that give an agent something.
+LAYER = record(_LAYER_FIELDS).checked(check_profile)
+AGENT = record(AGENT_FIELDS).checked(check_profile)
+
+_DEFAULT_LISTS = {
+    "tools": ("disabled", "allowed"),
+    "skills": ("disabled", "allowed", "categories"),
+    "mcp": ("disabled", "allowed", "required"),
+    "agents": ("disabled", "allowed", "independent"),
+    "plugins": ("disabled", "allowed"),
+    "hooks": ("before_tool", "after_tool"),
+}
+
+
+def checked_profile(data: object) -> dict[str, Any]:
+    """A normalised copy with every default list present. Raises ConfigError on any mistake."""
+    return with_defaults(AGENT.read(data, ()))
+
+
+def with_defaults(profile: Mapping[str, Any]) -> dict[str, Any]:
+    blocks = {
+        block: {**{name: [] for name in lists}, **profile.get(block, {})}
+        for block, lists in _DEFAULT_LISTS.items()
+    }
+    return {**profile, **blocks}

@@ -84,3 +84,7 @@ class ServerSpec(NamedTuple):
             headers={name: fill(value) for name, value in self.headers.items()},
             oauth=self.oauth and {name: fill(value) for name, value in self.oauth.items()},
         )
+
+
+def is_switched_on(entry: Mapping[str, Any]) -> bool:
+    return bool(entry.get("enabled", True)) and not entry.get("disabled", False)

@@ -1,0 +1,220 @@
+"""Finds skills: folders with a SKILL.md, named by their path under a skill folder."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gatelist.config.documents import Document, Problem, read_text
+from gatelist.config.loader import shown_name
+from gatelist.policy.errors import ConfigError
+from gatelist.policy.surroundings import SkillFacts
+
+SKILL_FILE = "SKILL.md"
+_SKIPPED_FOLDERS = (".git", "node_modules", "__pycache__", ".venv")
+_CATEGORY_PLACES = (("category",), ("metadata", "category"), ("metadata", "hermes", "category"))
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+    category: str
+    declared_name: str
+    folder: Path
+    body: str
+
+    @property
+    def key(self) -> str:
+        return f"skills:{self.name}"
+
+
+class SkillDir(NamedTuple):
+    path: Path
+    plugin: str = ""
+
+
+class _Found(NamedTuple):
+    name: str
+    folder: str
+    real_file: str
+
+
+class SkillLibrary:
+    """Walks the folders on first use, and reads a skill's file only when it is asked about."""
+
+    def __init__(self, dirs: Sequence[SkillDir], root: Path, plugins: Sequence[str] = ()) -> None:
+        self._dirs = dirs
+        self._root = root
+        self._plugins = plugins
+        self._loaded: dict[_Found, Skill | Problem] = {}
+
+    def __iter__(self) -> Iterator[Skill]:
+        return (skill for name in sorted(self._by_name) if (skill := self.get(name)))
+
+    def get(self, name: str) -> Skill | None:
+        loaded = self._load(self._by_name[name]) if name in self._by_name else None
+        return loaded if isinstance(loaded, Skill) else None
+
+    def candidates(self, typed: str) -> list[Skill]:
+        """The skills that a person or a model may mean: by full name, last part or `name`."""
+        if typed in self._by_name:
+            return [skill] if (skill := self.get(typed)) else []
+        by_part = [skill for name in self._by_last_part.get(typed, ()) if (skill := self.get(name))]
+        return by_part or [skill for skill in self if typed and skill.declared_name == typed]
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The skills that do not load, and those that another of the same name hides."""
+        problems = []
+        for found in self._found:
+            source = f"{self._shown(found)}:1"
+            if found.name not in self._by_name:
+                problems.append(Problem(f"the name '{found.name}' belongs to a plugin.", source))
+            elif (first := self._by_name[found.name]) is not found:
+                problems.append(Problem(f"it is hidden by {self._shown(first)}.", source))
+            elif isinstance(loaded := self._load(found), Problem):
+                problems.append(loaded)
+        return problems
+
+    def facts(self, name: str) -> SkillFacts:
+        return (
+            self._facts(self._by_name[name])
+            if name in self._by_name
+            else SkillFacts.from_name(name)
+        )
+
+    def owner(self, real_path: str) -> SkillFacts | None:
+        while real_path not in self._by_real_path:
+            if real_path == (real_path := os.path.dirname(real_path)):
+                return None
+        return self._facts(self._by_real_path[real_path])
+
+    def _facts(self, found: _Found) -> SkillFacts:
+        loaded = self._load(found)
+        if isinstance(loaded, Problem):
+            return SkillFacts(found.name, "", problem=str(loaded))
+        return SkillFacts(loaded.name, loaded.category, loaded.declared_name)
+
+    @cached_property
+    def _walked(self) -> list[tuple[_Found, SkillDir]]:
+        return [(found, each) for each in self._dirs for found in _walk(each)]
+
+    @cached_property
+    def _found(self) -> list[_Found]:
+        """Links may reach a skill by several names. It gets one, or a deny would miss the rest."""
+        chosen: dict[str, _Found] = {}
+        for found, _ in sorted(self._walked, key=lambda pair: _is_linked(pair[0])):
+            chosen.setdefault(found.real_file, found)
+        return [found for found, _ in self._walked if chosen[found.real_file] is found]
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, _Found]:
+        usurpers = {
+            found
+            for found, each in self._walked
+            if not each.plugin
+            and "/" in found.name
+            and found.name.partition("/")[0] in self._plugins
+        }
+        return {found.name: found for found in reversed(self._found) if found not in usurpers}
+
+    @cached_property
+    def _by_last_part(self) -> Mapping[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in sorted(self._by_name):
+            names.setdefault(name.rpartition("/")[2], []).append(name)
+        return names
+
+    @cached_property
+    def _by_real_path(self) -> Mapping[str, _Found]:
+        return {
+            path: found
+            for found in self._found
+            for path in (found.folder, os.path.realpath(found.folder), found.real_file)
+        }
+
+    def _shown(self, found: _Found) -> str:
+        return shown_name(os.path.join(found.folder, SKILL_FILE), self._root)
+
+    def _load(self, found: _Found) -> Skill | Problem:
+        if found not in self._loaded:
+            try:
+                self._loaded[found] = _read(found, self._shown(found))
+            except ConfigError as error:
+                self._loaded[found] = Problem(error.message, error.source)
+        return self._loaded[found]
+
+
+def _is_linked(found: _Found) -> bool:
+    return found.real_file != os.path.join(found.folder, SKILL_FILE)
+
+
+def _walk(skill_dir: SkillDir) -> Iterator[_Found]:
+    top = os.fspath(skill_dir.path)
+    prefix: tuple[str, ...] = (skill_dir.plugin,) if skill_dir.plugin else ()
+    pending = [(top, os.path.realpath(top), prefix)]
+    links_followed: set[str] = set()
+    for folder, real, parts in pending:
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        for entry in entries:
+            target = (
+                os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, entry.name)
+            )
+            if entry.name == SKILL_FILE and folder != top and os.path.isfile(target):
+                yield _Found("/".join(parts), folder, target)
+            elif os.path.isdir(target) and entry.name not in _SKIPPED_FOLDERS:
+                leads_back = os.path.join(real, "").startswith(os.path.join(target, ""))
+                if entry.is_symlink() and (leads_back or target in links_followed):
+                    continue
+                links_followed.add(target)
+                pending.append((entry.path, target, (*parts, entry.name)))
+
+
+def _read(found: _Found, shown: str) -> Skill:
+    from gatelist.config.frontmatter import read_frontmatter
+
+    header, body = read_frontmatter(read_text(found.real_file, shown), shown)
+    categories = (_text_at(header, place) for place in _CATEGORY_PLACES)
+    description = header.value.get("description")
+    return Skill(
+        name=found.name,
+        description=_prose(description),
+        category=next(filter(None, categories), SkillFacts.from_name(found.name).category),
+        declared_name=_text_at(header, ("name",)),
+        folder=Path(found.folder),
+        body=body.strip(),
+    )
+
+
+def _prose(value: Any) -> str:
+    """`description: [draft]` is a list to YAML, but only a model reads it."""
+    if isinstance(value, list):
+        return " ".join(map(_prose, value))
+    if isinstance(value, dict):
+        return " ".join(f"{key}: {_prose(entry)}" for key, entry in value.items())
+    return "" if value is None else str(value).strip()
+
+
+def _text_at(header: Document, place: Sequence[str]) -> str:
+    """A field that the gate reads, so one of the wrong type is an error."""
+    value = header.value
+    for key in place:
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            value = _embedded_json(value, header)
+        value = value.get(key) if isinstance(value, dict) else None
+    if isinstance(value, list) and len(value) == 1:
+        (value,) = value
+    if isinstance(value, list | dict):
+        raise ConfigError(f"'{'.'.join(place)}' must be one word.", header.source(*place))
+    return "" if value is None else str(value).strip()
+
+
+def _embedded_json(text: str, header: Document) -> Any:
+    """The specification allows only text under `metadata`, so some authors put JSON there."""
+    from gatelist.config.documents import parse_json
+
+    return parse_json(text, header.name).value

@@ -1,0 +1,154 @@
+"""A loaded project, which builds each agent's policy."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from gatelist.config.documents import Problem
+from gatelist.config.loader import Config, find_policy_file, load_config
+from gatelist.config.own_files import LOCK_FILE, own_files, state_dir
+from gatelist.config.servers import ServerSpec, is_switched_on
+from gatelist.inventory.disk import Disk
+from gatelist.inventory.skills import SkillDir, SkillLibrary
+from gatelist.policy.policy import Policy
+from gatelist.policy.surroundings import OwnFiles, Surroundings
+
+if TYPE_CHECKING:
+    from gatelist.inventory.plugins import Plugin
+    from gatelist.policy.spec import AgentSpec
+
+
+class Project:
+    """The policy as it stood when it was loaded. Load it again to see a change."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.root = config.root
+        self.file = config.root / config.document.name
+        self.lock_file = config.root / LOCK_FILE
+        self.default_agent: str | None = config.data.get("default_agent")
+        self.model: str | None = config.data.get("model")
+        self.channels = tuple(config.profiles.channels)
+        self.warnings: Sequence[Problem] = config.warnings
+        self.plugins = _load_plugins(config)
+        skill_dirs = [SkillDir(path) for path in config.skill_dirs]
+        for name, plugin in self.plugins.items():
+            skill_dirs += [SkillDir(path, name) for path in plugin.skill_dirs]
+        self.skills = SkillLibrary(skill_dirs, self.root, list(self.plugins))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
+        """Load a policy file, a folder's, or the one that the command line would find.
+
+        Raises ConfigError, with file and line, for any mistake.
+        """
+        project = cls(load_config(find_policy_file(path)))
+        for warning in project.warnings:
+            from logging import getLogger
+
+            getLogger("gatelist").warning("%s", warning)
+        return project
+
+    def policy(self, agent: str, channel: str | None = None, via: Sequence[str] = ()) -> Policy:
+        """`via` names the agents that delegated to this one, outermost first."""
+        around = Surroundings(
+            root=os.fspath(self.root),
+            files=Disk(),
+            skills=self.skills,
+            own_files=lambda: self._own_files,
+            plugins={name: plugin.facts for name, plugin in self.plugins.items()},
+            closed_servers=self._closed_servers(agent),
+            source=self.config.document.source(),
+        )
+        return Policy(self.config.profiles, around, agent, channel, via)
+
+    @cached_property
+    def agents(self) -> Mapping[str, "AgentSpec"]:
+        """Copies of the profiles: changing one changes no policy."""
+        from gatelist.policy.spec import AgentSpec
+
+        profiles = self.config.profiles.agents
+        return {name: AgentSpec.from_dict(profile.data) for name, profile in profiles.items()}
+
+    @property
+    def agent_ids(self) -> tuple[str, ...]:
+        return tuple(self.config.profiles.agents)
+
+    @cached_property
+    def state_dir(self) -> Path:
+        return state_dir(self.root)
+
+    @property
+    def watched(self) -> list[Path]:
+        """The files and folders that a change of policy can come from. Some may not exist."""
+        folders = [*self.config.agent_dirs, *self.config.skill_dirs]
+        return [
+            self.file,
+            self.lock_file,
+            *folders,
+            *(each.folder for each in self.plugins.values()),
+        ]
+
+    @cached_property
+    def servers(self) -> Mapping[str, ServerSpec]:
+        """The servers that are defined for every agent."""
+        servers = self._specs(
+            self.config.data.get("servers", {}), self.config.document.source, "servers"
+        )
+        for plugin in self.plugins.values():
+            servers.update(plugin.servers)
+        return servers
+
+    def servers_of(self, agent: str) -> dict[str, ServerSpec]:
+        """The shared servers and the agent's private ones, which win where a name is in both."""
+        profile = self.config.profiles.lineage(agent)[-1]
+        private = profile.data["mcp"].get("servers", {})
+        shared = {name: spec for name, spec in self.servers.items() if name not in private}
+        return shared | self._specs(private, profile.locate, "mcp", "servers")
+
+    def usable_servers(self, policy: Policy) -> dict[str, ServerSpec]:
+        """The only servers that may be started for this policy."""
+        servers = self.servers_of(policy.agent)
+        return {name: spec for name, spec in servers.items() if policy.may_use_server(name)}
+
+    def _specs(self, entries: Mapping[str, Any], locate: Any, *place: str) -> dict[str, ServerSpec]:
+        return {
+            name: ServerSpec.from_entry(name, entry, os.fspath(self.root), locate(*place, name))
+            for name, entry in entries.items()
+            if is_switched_on(entry)
+        }
+
+    @cached_property
+    def _defined_servers(self) -> Mapping[str, tuple[str, str]]:
+        """Each server's name, with why an agent that has no definition of it has none."""
+        defined = {
+            name: (
+                f"the server '{name}' is private to {agent}",
+                profile.locate("mcp", "servers", name),
+            )
+            for agent, profile in self.config.profiles.agents.items()
+            for name in profile.data["mcp"].get("servers", {})
+        }
+        for name in self.config.data.get("servers", {}):
+            source = self.config.document.source("servers", name)
+            defined[name] = f"the server '{name}' is switched off", source
+        return defined
+
+    def _closed_servers(self, agent: str) -> Mapping[str, tuple[str, str]]:
+        available = self.servers_of(agent)
+        return {name: why for name, why in self._defined_servers.items() if name not in available}
+
+    @cached_property
+    def _own_files(self) -> OwnFiles:
+        trusted = [each.folder for each in self.plugins.values() if each.facts.trust != "untrusted"]
+        return own_files(self.config, self.file, trusted)
+
+
+def _load_plugins(config: Config) -> Mapping[str, "Plugin"]:
+    if not config.data.get("plugins"):
+        return {}
+    from gatelist.inventory.plugins import load_plugin
+
+    return {name: load_plugin(name, config) for name in config.data["plugins"]}

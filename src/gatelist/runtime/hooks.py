@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from gatelist.policy.decision import STRICTNESS, Verdict
 from gatelist.policy.keys import Kind, parse_key
-from gatelist.policy.profile import Hook
+from gatelist.policy.surroundings import Hook
 from gatelist.runtime.asks import Deadline
 
 MAX_OUTPUT = 1024 * 1024
@@ -55,6 +56,8 @@ def run_hook(hook: Hook, event: Mapping[str, Any], root: Path, deadline: Deadlin
         environment["CLAUDE_PLUGIN_ROOT"] = str(hook.plugin_root)
         environment["CLAUDE_PROJECT_DIR"] = str(root)
         event = {**event, **_as_claude_code(event)}
+        if not _matches(hook.matcher, event["tool_name"]):
+            return Opinion(Verdict.ALLOW)
     try:
         # Files, not pipes: a hook need not read its input, and its children may outlive it.
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
@@ -132,6 +135,16 @@ def _read_reply(reply: dict[str, Any]) -> Opinion:
         specific.get("permissionDecisionReason") or reply.get("reason") or reply.get("stopReason")
     )
     return Opinion(verdict, str(reason or f"The hook says {verdict}.")[:_MAX_REASON])
+
+
+def _matches(matcher: str, tool_name: str) -> bool:
+    """As in Claude Code: plain names match exactly, and anything else is a regular expression."""
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        return tool_name in re.split(r"[|, ]+", matcher)
+    try:
+        return matcher == "*" or re.search(matcher, tool_name) is not None
+    except re.error:
+        return True  # Skipping the hook would be the open way to fail.
 
 
 def _as_claude_code(event: Mapping[str, Any]) -> dict[str, Any]:

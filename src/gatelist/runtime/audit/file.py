@@ -41,7 +41,8 @@ class FileLog:
         self._size = 0  # as our own last row left it
 
     def __del__(self) -> None:
-        self._close()
+        if os is not None:  # At exit the module may be gone, and the descriptor goes anyway.
+            self._close()
 
     def append(self, line: str) -> None:
         data = line.encode()

@@ -1,0 +1,157 @@
+"""Newline-delimited messages on file descriptors.
+
+asyncio's streams would wake a task for every message, and refuse a regular file as standard input.
+"""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Callable
+
+from gatelist.inventory.mcp.wire import MAX_MESSAGE_BYTES
+
+_CHUNK = 64 * 1024
+_KEPT_OF_OVERSIZE = 512
+
+
+class LineReader:
+    """Calls `on_line` for each line. Of one past the limit, `on_oversize` gets only the ends."""
+
+    def __init__(
+        self,
+        fd: int,
+        on_line: Callable[[bytes], None],
+        on_oversize: Callable[[bytes], None],
+        on_end: Callable[[], None],
+    ) -> None:
+        self._fd = fd
+        self._on_line = on_line
+        self._on_oversize = on_oversize
+        self._on_end = on_end
+        self._loop = asyncio.get_running_loop()
+        self._parts: list[bytes] = []
+        self._size = 0
+        self._reading = False
+        self._ended = False
+        self._next_file_read: asyncio.Handle | None = None
+        self.resume()
+
+    def resume(self) -> None:
+        if self._reading or self._ended:
+            return
+        self._reading = True
+        try:
+            self._loop.add_reader(self._fd, self._read)
+        except OSError:  # a regular file, which is always ready
+            self._next_file_read = self._loop.call_soon(self._read_file)
+
+    def pause(self) -> None:
+        if not self._reading:
+            return
+        self._reading = False
+        if self._next_file_read:
+            self._next_file_read.cancel()
+        else:
+            self._loop.remove_reader(self._fd)
+
+    def close(self) -> None:
+        self.pause()
+        self._ended = True
+
+    def _read_file(self) -> None:
+        self._next_file_read = self._loop.call_soon(self._read_file)
+        self._read()
+
+    def _read(self) -> None:
+        try:
+            chunk = os.read(self._fd, _CHUNK)
+        except BlockingIOError:
+            return
+        except OSError:
+            chunk = b""
+        if not chunk:
+            self.close()
+            if self._parts:
+                self._finish(b"")
+            self._on_end()
+            return
+        start = 0
+        while (end := chunk.find(b"\n", start)) >= 0:
+            if self._parts:
+                self._finish(chunk[start:end])
+            elif end > start:
+                self._on_line(chunk[start:end])
+            start = end + 1
+        if start < len(chunk):
+            self._keep(chunk[start:])
+
+    def _keep(self, part: bytes) -> None:
+        self._parts.append(part)
+        self._size += len(part)
+        if self._size > MAX_MESSAGE_BYTES:
+            whole = b"".join(self._parts)
+            self._parts = [whole[:_KEPT_OF_OVERSIZE], whole[-_KEPT_OF_OVERSIZE:]]
+
+    def _finish(self, last: bytes) -> None:
+        self._keep(last)
+        deliver = self._on_oversize if self._size > MAX_MESSAGE_BYTES else self._on_line
+        line = b"".join(self._parts)
+        self._parts, self._size = [], 0
+        deliver(line)
+
+
+class LineWriter:
+    """Never blocks: what the reader has not taken waits, and `backlog` counts its bytes."""
+
+    def __init__(
+        self, fd: int, on_broken: Callable[[], None], on_drained: Callable[[], None] | None = None
+    ) -> None:
+        os.set_blocking(fd, False)
+        self.backlog = 0
+        self._fd = fd
+        self._on_broken = on_broken
+        self._on_drained = on_drained
+        self._loop = asyncio.get_running_loop()
+        self._waiting: deque[memoryview] = deque()
+        self._closed = False
+
+    def write(self, message: bytes) -> None:
+        line = message + b"\n"
+        written = 0 if self._waiting or self._closed else self._attempt(line)
+        if written < len(line) and not self._closed:
+            if not self._waiting:
+                self._loop.add_writer(self._fd, self._flush)
+            self._waiting.append(memoryview(line)[written:])
+            self.backlog += len(line) - written
+
+    def close(self) -> None:
+        if self._waiting:
+            self._loop.remove_writer(self._fd)
+        self._waiting.clear()
+        self.backlog = 0
+        self._closed = True
+
+    def _attempt(self, data: bytes | memoryview) -> int:
+        try:
+            return os.write(self._fd, data)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            self.close()
+            self._loop.call_soon(self._on_broken)
+            return 0
+
+    def _flush(self) -> None:
+        while self._waiting:
+            first = self._waiting[0]
+            written = self._attempt(first)
+            if self._closed:
+                return
+            self.backlog -= written
+            if written < len(first):
+                self._waiting[0] = first[written:]
+                return
+            self._waiting.popleft()
+        self._loop.remove_writer(self._fd)
+        if self._on_drained:
+            self._on_drained()

@@ -1,0 +1,246 @@
+"""One server under supervision: started under a deadline, kept current, restarted, ended."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+from gatelist.config.servers import ServerSpec
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.catalog import Catalog, offered_listings, read_catalog
+from gatelist.inventory.mcp.connection import Caller, Connection
+from gatelist.inventory.mcp.handshake import Greeting, greet
+from gatelist.inventory.mcp.subscriptions import LIST_FILTERS, Subscriptions
+from gatelist.inventory.mcp.transport import Transport, transport_for
+from gatelist.inventory.mcp.wire import Json, Message, RpcError, ServerError
+from gatelist.policy.errors import GatelistError
+
+FIRST_RESTART_DELAY = 0.25
+MAX_RESTART_DELAY = 30.0
+# A server that has run this long starts its back-off afresh.
+_STABLE_AFTER = 30.0
+# Up to this delay a crashed server keeps its items listed, and calls wait for it.
+_BRIEF_OUTAGE = 2.0
+_PROBE_PATIENCE = 2.0
+_CATALOG_MAX_AGE = 5.0
+_REFRESH_SPACING = 0.05
+_CHANGES = {f"notifications/{kind}/list_changed": kind for kind in LIST_FILTERS}
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    RESTARTING = "restarting"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+class Host(NamedTuple):
+    """What a server needs of whoever runs it."""
+
+    state_dir: Path
+    restart: bool
+    capabilities: Json  # declared to the server as its client's
+    on_change: Callable[["Server"], None]
+    on_message: Callable[["Server", Connection, Message, Caller | None], None] | None
+
+
+class Server:
+    def __init__(self, spec: ServerSpec, host: Host) -> None:
+        self.spec = spec
+        self.name = spec.name
+        self.state = State.STARTING
+        self.error = ""
+        self.catalog = Catalog()
+        self.greeting = Greeting()
+        self.connection: Connection | None = None  # only while running
+        # Since when a list is known to have changed without having been read again.
+        self.outdated_since: float | None = None
+        self._host = host
+        self._subscriptions: Subscriptions | None = None
+        self._watched: frozenset[str] = frozenset()
+        self._outdated: set[str] = set()
+        self._read_at = 0.0
+        self._wake = asyncio.Event()
+        self._changed = asyncio.Event()
+        self._stopping = False
+        self._task = asyncio.create_task(self._supervise(), name=f"server {spec.name}")
+
+    @property
+    def version(self) -> str:
+        """The protocol revision in use."""
+        return self.greeting.version
+
+    async def settled(self) -> None:
+        """Wait until it runs, or has failed."""
+        while self.state in (State.STARTING, State.RESTARTING):
+            await self._changed.wait()
+
+    async def current(self) -> None:
+        """Wait until the changes that it has announced are in the catalog."""
+        while self.outdated_since is not None:
+            await self._changed.wait()
+
+    async def request(self, method: str, params: Json) -> Json:
+        """One request, for a caller that has no input to give. Raises ServerError."""
+        await self.settled()
+        if self.connection is None:
+            raise ServerError(self.error)
+        result = await self.connection.request(method, params, self.spec.call_timeout)
+        if result.pop("resultType", "complete") != "complete":
+            raise ServerError(f"server '{self.name}' asks for input that cannot be given here.")
+        return result
+
+    async def watch(self, uris: frozenset[str]) -> None:
+        """Be subscribed to exactly these resources, after a restart too."""
+        self._watched = uris
+        if self._subscriptions and self.connection:
+            await self._subscriptions.watch_resources(uris)
+
+    def watch_logs(self, level: str) -> None:
+        if self._subscriptions and self.connection:
+            self._subscriptions.watch_logs(level)
+
+    def revalidate(self) -> None:
+        """Read again, in the background, the old lists whose changes it does not announce."""
+        if self._subscriptions and monotonic() - self._read_at > _CATALOG_MAX_AGE:
+            self._read_at = monotonic()
+            self._outdated |= {k for k in LIST_FILTERS if not self._subscriptions.announces(k)}
+            self._wake.set()
+
+    async def stop(self) -> None:
+        if not self._stopping:
+            self._stopping = True
+            self._task.cancel()
+        await asyncio.wait([self._task])
+        self._enter(State.STOPPED, self.error or f"server '{self.name}' was stopped.")
+
+    async def _supervise(self) -> None:
+        delay = FIRST_RESTART_DELAY
+        probe = True
+        while True:
+            began = monotonic()
+            fault, ran = await self._run(probe)
+            if fault is None:  # some legacy servers exit on a method that they do not know
+                fault, ran = await self._run(probe=False)
+            probe = not ran or self.version == wire.MODERN_VERSION
+            if ran and monotonic() - began > _STABLE_AFTER:
+                delay = FIRST_RESTART_DELAY
+            if not (ran and self._host.restart and delay <= _BRIEF_OUTAGE):
+                self._enter(State.FAILED, fault or "")
+            if not self._host.restart:
+                return
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, MAX_RESTART_DELAY)
+
+    async def _run(self, probe: bool) -> tuple[str | None, bool]:
+        """Run it once. Gives the fault, None if the probe may be to blame, and whether it ran."""
+        transport: Transport | None = None
+        connection: Connection | None = None
+        greeted = False
+        try:
+            transport = transport_for(self.spec.expand(os.environ), self._host.state_dir)
+            connection = Connection(self.name, transport, self._on_message)
+            async with asyncio.timeout(self.spec.start_timeout):
+                await transport.open(connection)
+                patience = min(_PROBE_PATIENCE, self.spec.start_timeout / 3) if probe else None
+                self.greeting = await greet(connection, self._host.capabilities, patience)
+                greeted = True
+                await self._read_first_catalog(connection)
+            await self._serve(connection)
+            return connection.fault, True
+        except Exception as error:  # noqa: BLE001 - one server's fault must stay its own
+            died = connection is not None and bool(connection.fault)
+            if died and probe and not greeted and self.spec.transport == "stdio":
+                return None, False
+            # Nobody should have to wait while a hung process is ended.
+            self._enter(State.FAILED, self._describe(error))
+            return self.error, False
+        finally:
+            self.connection = self._subscriptions = None
+            if connection:
+                connection.lost("was stopped")
+            if transport:
+                await transport.close()
+
+    def _describe(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            seconds = f"{self.spec.start_timeout:g}"
+            return f"server '{self.name}' did not start within {seconds} s (start_timeout)."
+        text = str(error) if isinstance(error, GatelistError) else repr(error)
+        return text if f"'{self.name}'" in text else f"server '{self.name}' did not start: {text}"
+
+    async def _read_first_catalog(self, connection: Connection) -> None:
+        capabilities = self.greeting.capabilities
+        self._subscriptions = Subscriptions(connection, capabilities)
+        self._subscriptions.watch_lists()
+        blank = Catalog(instructions=self.greeting.instructions)
+        self.catalog = await read_catalog(connection, offered_listings(capabilities), blank)
+        self._read_at = monotonic()
+
+    async def _serve(self, connection: Connection) -> None:
+        connection.serving = True
+        self.connection = connection
+        self._enter(State.RUNNING, "")
+        upkeep = asyncio.create_task(self._keep_current(connection))
+        try:
+            await connection.ended.wait()
+        finally:
+            upkeep.cancel()
+        self._enter(State.RESTARTING if self._host.restart else State.FAILED, connection.fault)
+
+    async def _keep_current(self, connection: Connection) -> None:
+        await self.watch(self._watched)
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            kinds, self._outdated = self._outdated, set()
+            offered = offered_listings(self.greeting.capabilities)
+            before = self.catalog
+            with suppress(ServerError, TimeoutError):
+                async with asyncio.timeout(self.spec.start_timeout):
+                    listings = [listing for listing in offered if listing.capability in kinds]
+                    self.catalog = await read_catalog(connection, listings, before)
+            if not self._outdated:
+                self.outdated_since = None
+            self._tell(host=self.catalog != before)
+            await asyncio.sleep(_REFRESH_SPACING)
+
+    def _enter(self, state: State, error: str) -> None:
+        if (state, error) == (self.state, self.error):
+            return
+        self.state, self.error = state, error
+        if state is not State.RUNNING:
+            self.connection = self.outdated_since = None
+        if state in (State.FAILED, State.STOPPED):
+            self.catalog = Catalog()
+        self._tell(host=state is not State.STOPPED)
+
+    def _tell(self, *, host: bool) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+        if host:
+            self._host.on_change(self)
+
+    def _on_message(self, connection: Connection, message: Message, caller: Caller | None) -> None:
+        method, params = message.method or "", message.params or {}
+        if method in _CHANGES:
+            self._outdated.add(_CHANGES[method])
+            self.outdated_since = self.outdated_since or monotonic()
+            self._wake.set()
+        elif method == "ping" and message.id is not None:
+            connection.post(wire.result(message.id, {}))
+        elif self._subscriptions and method == "notifications/subscriptions/acknowledged":
+            meta = wire.object_at(params, "_meta")
+            self._subscriptions.acknowledged(meta.get(wire.SUBSCRIPTION_KEY))
+        elif self._subscriptions and connection.envelope and method == "notifications/cancelled":
+            self._subscriptions.torn_down(params.get("requestId"))
+        elif self._host.on_message:
+            self._host.on_message(self, connection, message, caller)
+        elif message.id is not None:
+            refusal = RpcError(f"{method} is not available here.", wire.METHOD_NOT_FOUND)
+            connection.post(wire.error(message.id, refusal))

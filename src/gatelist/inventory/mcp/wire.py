@@ -1,0 +1,124 @@
+"""JSON-RPC messages as MCP uses them. Results stay unparsed, so they pass through unchanged."""
+
+import re
+from typing import Any, Self
+
+import msgspec
+from msgspec import Raw
+
+from gatelist import __version__
+from gatelist.policy.errors import GatelistError
+
+Json = dict[str, Any]
+RequestId = int | str
+
+MAX_MESSAGE_BYTES = 32 * 1024 * 1024
+
+# "Legacy" revisions begin with `initialize`. In the "modern" one each request stands alone.
+LEGACY_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+MODERN_VERSION = "2026-07-28"
+IMPLEMENTATION = {"name": "gatelist", "version": __version__}
+
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+CLIENT_INFO_KEY = "io.modelcontextprotocol/clientInfo"
+SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
+LOG_LEVEL_KEY = "io.modelcontextprotocol/logLevel"
+SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId"
+SKILLS_EXTENSION = "io.modelcontextprotocol/skills"
+
+LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+LEGACY_RESOURCE_NOT_FOUND = -32002
+MISSING_CAPABILITY = -32021
+UNSUPPORTED_VERSION = -32022
+
+# What the other side's bytes can make the decoder raise. DecodeError is a ValueError.
+UNREADABLE = (ValueError, RecursionError)
+
+_ID = rb'"id"\s*:\s*(-?\d{1,20}|"[^"\\]*")\s*'
+_PLAIN_MEMBER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*'
+
+
+class Message(msgspec.Struct, gc=False):
+    """Any message. An absent `result` is empty."""
+
+    id: RequestId | None = None
+    method: str | None = None
+    params: Json | None = None
+    result: Raw = Raw()
+    error: Json | None = None
+
+
+class RpcError(GatelistError):
+    """A JSON-RPC error, sent or received."""
+
+    def __init__(self, message: str, code: int = INTERNAL_ERROR, data: object = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.data = data
+
+    @classmethod
+    def from_json(cls, error: Json) -> Self:
+        code = error.get("code")
+        message = str(error.get("message", "an error with no message"))
+        return cls(message, code if type(code) is int else INTERNAL_ERROR, error.get("data"))
+
+    def to_json(self) -> Json:
+        error: Json = {"code": self.code, "message": str(self)}
+        return error if self.data is None else {**error, "data": self.data}
+
+
+class ServerError(RpcError):
+    """A server answered with an error, or gave no answer."""
+
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder().decode
+decode_message = msgspec.json.Decoder(Message).decode
+decode_members = msgspec.json.Decoder(dict[str, Raw]).decode
+decode_batch = msgspec.json.Decoder(list[Raw]).decode
+
+
+def request(id: RequestId, method: str, params: Json) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+
+
+def notification(method: str, params: Json | None = None) -> bytes:
+    message: Json = {"jsonrpc": "2.0", "method": method}
+    return encode(message if params is None else {**message, "params": params})
+
+
+def result(id: RequestId, value: object) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": id, "result": value})
+
+
+def error(id: RequestId | None, fault: RpcError) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": id, "error": fault.to_json()})
+
+
+def is_object(value: Raw) -> bool:
+    return memoryview(value)[:1] == b"{"
+
+
+def object_at(value: object, *path: str) -> Json:
+    """The object under these keys of someone else's JSON, or an empty one."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def salvage_id(data: bytes) -> RequestId | None:
+    """The id at either end of a message that cannot be read, so that it can still be answered."""
+    found = re.match(rb"\s*\{\s*(?:%s,\s*)*%s," % (_PLAIN_MEMBER, _ID), data[:512]) or re.search(
+        rb",\s*%s(?:,\s*%s)*\}\s*$" % (_ID, _PLAIN_MEMBER), data[-512:]
+    )
+    if found is None:
+        return None
+    text = found[1].decode(errors="replace")
+    return text[1:-1] if text.startswith('"') else int(text)

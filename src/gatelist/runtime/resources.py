@@ -1,0 +1,111 @@
+"""What reading one of a server's resources asks of the policy.
+
+A resource has many spellings, may be hidden through its template, and may be part of a skill.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from gatelist.inventory.mcp.server import Server
+from gatelist.inventory.mcp.wire import Json
+from gatelist.policy.decision import STRICTNESS, Decision
+from gatelist.policy.keys import resource_key
+from gatelist.policy.policy import Policy
+from gatelist.runtime import uris
+
+_SKILL_FILE = "/SKILL.md"
+_LISTED = 1_000_000
+
+
+class Subject(NamedTuple):
+    """One question for the policy."""
+
+    key: str
+    arguments: Json
+    read_only: bool = False
+
+
+class ResourceGate:
+    """One server's resources, as they were when this was made, under one policy."""
+
+    def __init__(self, policy: Policy, server: Server) -> None:
+        self.server = server
+        self._policy = policy
+        self.catalog = server.catalog
+
+    def claim(self, uri: str) -> int:
+        """How sure it is that the URI is this server's. 0 is not at all."""
+        plain = uris.plain_form(uri)
+        if plain in self._listed or self._skill_folders(plain, known_only=True):
+            return _LISTED
+        fits = (uris.fit(template["uriTemplate"], uri) for template in self.catalog.templates)
+        # Tools may link to resources that are in no list.
+        return max(fits, default=0) * 2 + (uris.scheme_of(uri) in self._schemes)
+
+    def decide(self, uri: str) -> Decision:
+        return self._strictest(self.subjects(uri))
+
+    def decide_template(self, template: str) -> Decision:
+        return self._policy.decide(resource_key(self.server.name, template))
+
+    def subjects(self, uri: str) -> list[Subject]:
+        """A read needs all of these: the resource at its strictest, and the skills it is in."""
+        plain = uris.plain_form(uri)
+        twins = self._listed.get(plain, [])
+        # A listed URI has the key that `show` gives. Any other may be a disguise.
+        spellings = [uri] if uri in twins else [*twins, *uris.spellings(uri)]
+        spellings += [t for t in self._closed_templates if uris.fit(t, uri) or uris.fit(t, plain)]
+        candidates = [Subject(resource_key(self.server.name, s), {"uri": s}) for s in spellings]
+        resource = max(candidates, key=self._strictness) if candidates[1:] else candidates[0]
+        names = (folder.partition(":")[2].strip("/") for folder in self._skill_folders(plain))
+        return [resource, *(Subject(f"skills:{name}", {"uri": uri}) for name in names if name)]
+
+    def _strictness(self, subject: Subject) -> int:
+        return STRICTNESS[self._policy.decide(subject.key, subject.arguments).verdict]
+
+    def _strictest(self, subjects: Iterable[Subject]) -> Decision:
+        decisions = (self._policy.decide(subject.key, subject.arguments) for subject in subjects)
+        return max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
+
+    def _skill_folders(self, plain: str, *, known_only: bool = False) -> list[str]:
+        """The skills that hold this URI. In an unlisted one, any folder above may be the skill."""
+        parts = plain.split("/")
+        above = ["/".join(parts[:end]) for end in range(3, len(parts) + 1)]
+        known = [folder for folder in above if folder.casefold() in self._skills]
+        if known or known_only or not plain.startswith("skill:"):
+            return [self._skills[folder.casefold()] for folder in known]
+        if plain.endswith(_SKILL_FILE):
+            return [plain.removesuffix(_SKILL_FILE)]
+        return above[:-1] or above
+
+    @cached_property
+    def _skills(self) -> dict[str, str]:
+        """Each skill's folder, by its case-folded form, since some file systems ignore case."""
+        declared = [uris.plain_form(skill["uri"]) for skill in self.catalog.skills]
+        files = [*declared, *(plain for plain in self._listed if plain.startswith("skill:"))]
+        folders = (file.removesuffix(_SKILL_FILE) for file in files if file.endswith(_SKILL_FILE))
+        return {folder.casefold(): folder for folder in folders}
+
+    @cached_property
+    def _listed(self) -> dict[str, list[str]]:
+        listed: dict[str, list[str]] = {}
+        for resource in self.catalog.resources:
+            listed.setdefault(uris.plain_form(resource["uri"]), []).append(resource["uri"])
+        return listed
+
+    @cached_property
+    def _schemes(self) -> set[str]:
+        templates = (template["uriTemplate"] for template in self.catalog.templates)
+        skills = ["skill:"] if self.catalog.skills else []
+        return {uris.scheme_of(uri) for uri in (*self._listed, *templates, *skills)}
+
+    @cached_property
+    def _closed_templates(self) -> list[str]:
+        """Those that the policy singles out by their own text, which no URI would match."""
+
+        def strictness(uri: str) -> int:
+            return STRICTNESS[self.decide_template(uri).verdict]
+
+        templates = (template["uriTemplate"] for template in self.catalog.templates)
+        return [t for t in templates if strictness(t) > strictness(uris.fill(t, {}))]

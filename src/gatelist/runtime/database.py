@@ -70,6 +70,23 @@ audit = sa.Table(
     sa.Column("entry", sa.Text, nullable=False),
 )
 
+conversations = sa.Table(
+    "gatelist_conversations",
+    _metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("channel", sa.Text),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("updated", sa.Double, nullable=False),
+)
+turns = sa.Table(
+    "gatelist_turns",
+    _metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("conversation", sa.Text, nullable=False, index=True),
+    sa.Column("record", sa.Text, nullable=False),
+)
+
 
 class DatabaseError(GatelistError):
     """The stored state cannot be reached. The message holds no password and no statement."""

@@ -1,0 +1,3 @@
+from tests.runtime.stores import postgres
+
+__all__ = ["postgres"]

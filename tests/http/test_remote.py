@@ -1,0 +1,162 @@
+"""The gateway's connections to servers at a URL."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from gatelist.config.servers import ServerSpec
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.pool import Pool
+from gatelist.inventory.mcp.wire import ServerError
+from tests.http.upstreams import fixture_server, serving
+from tests.runtime.services import eventually, free_port
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(scope="module")
+def addresses():
+    with fixture_server("http") as http, fixture_server("sse") as sse:
+        yield {
+            "modern": {"url": f"{http}/mcp"},
+            "legacy": {"url": f"{http}/legacy"},
+            "sse": {"url": f"{sse}/sse", "type": "sse"},
+        }
+
+
+@pytest.fixture
+def connect(tmp_path):
+    @asynccontextmanager
+    async def connect(entry, **options):
+        entry = {"start_timeout": 120, **entry}
+        spec = ServerSpec.from_entry("far", entry, str(tmp_path), "gatelist.yaml:1")
+        async with Pool([spec], tmp_path, **options) as pool:
+            await pool.settled()
+            yield pool.servers[0]
+
+    return connect
+
+
+async def until(probe):
+    return await asyncio.to_thread(eventually, probe)
+
+
+async def call(server, name, **arguments):
+    return await server.request("tools/call", {"name": name, "arguments": arguments})
+
+
+every_kind = pytest.mark.parametrize("kind", ["modern", "legacy", "sse"])
+
+
+@every_kind
+async def test_calls_carry_the_configured_headers(kind, addresses, connect, monkeypatch):
+    monkeypatch.setenv("FAR_KEY", "sesame")
+    async with connect({**addresses[kind], "headers": {"X-Key": "${FAR_KEY}"}}) as server:
+        seen = json.loads((await call(server, "echo", region="Zürich"))["content"][0]["text"])
+        assert seen["arguments"] == {"region": "Zürich"}
+        assert seen["headers"]["x-key"] == "sesame"
+        assert ("mcp-param-region" in seen["headers"]) == (kind == "modern")
+        # A slow start may be greeted in the legacy way first, which `modern` also speaks.
+        assert kind == "modern" or server.version in wire.LEGACY_VERSIONS
+
+
+@every_kind
+async def test_a_changed_tool_list_arrives(kind, addresses, connect):
+    async with connect(addresses[kind]) as server:
+        before = server.catalog
+        async with asyncio.timeout(60):
+            while server.catalog == before:  # The stream for changes opens in the background.
+                await call(server, "test_trigger_tool_change")
+                await server.current()
+
+
+@every_kind
+async def test_a_cancelled_call_stops_at_the_server(kind, addresses, connect, write):
+    journal = write("journal")
+    async with connect(addresses[kind]) as server:
+        hanging = asyncio.create_task(call(server, "hang", journal=str(journal)))
+        await until(journal.read_text)
+        hanging.cancel()
+        await until(lambda: "cancelled" in journal.read_text())
+
+
+async def test_an_sse_server_is_recognised_without_its_type(addresses, connect):
+    async with connect({"url": addresses["sse"]["url"]}) as server:
+        assert await call(server, "test_simple_text")
+
+
+async def test_a_server_that_comes_back_is_connected_again(connect):
+    port = free_port()
+    async with connect({"url": f"http://127.0.0.1:{port}/legacy?key=hunter2"}, restart=True) as far:
+        assert "cannot be reached" in far.error
+        assert "hunter2" not in far.error
+        for _ in range(2):
+            with fixture_server(port=port):
+                await until(lambda: far.state == "running")
+                assert await call(far, "test_simple_text")
+            await until(lambda: far.state != "running")
+
+
+def scripted(on_call, on_get=lambda request: Response(status_code=405)):
+    """A legacy server whose answer to `tools/call` is the test's."""
+
+    async def endpoint(request):
+        if request.method != "POST":
+            return on_get(request)
+        message = await request.json()
+        results = {
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
+            "tools/list": {"tools": [{"name": "it", "inputSchema": {"type": "object"}}]},
+        }
+        if message["method"] == "tools/call":
+            return on_call(message["id"])
+        if message["method"] not in results:
+            return Response(status_code=400 if "id" in message else 202)
+        answer = {"jsonrpc": "2.0", "id": message["id"], "result": results[message["method"]]}
+        return JSONResponse(answer, headers={"Mcp-Session-Id": "one"})
+
+    return serving(Starlette(routes=[Route("/mcp", endpoint, methods=["GET", "POST", "DELETE"])]))
+
+
+def stream(text):
+    return Response(text, media_type="text/event-stream")
+
+
+@pytest.mark.parametrize(
+    ("response", "reason"),
+    [
+        (Response("Bad gateway", 502), "HTTP 502"),
+        (Response("<html>Sign in</html>"), "not MCP"),
+        (Response(status_code=202), "not MCP"),
+        (stream(": bye\n\n"), "without an answer"),
+        (JSONResponse({"id": None, "error": {"code": -1, "message": "Slow"}}, 429), "Slow"),
+        (Response(status_code=404), "ended the session"),
+        (Response(status_code=401), "gatelist login far"),
+        (RedirectResponse("http://127.0.0.1:1/mcp"), "another address"),
+        (Response(b" " * (wire.MAX_MESSAGE_BYTES + 1)), "larger than the limit"),
+    ],
+)
+async def test_a_bad_response_fails_its_call_once(connect, response, reason):
+    calls = []
+    with scripted(lambda id: calls.append(id) or response) as url:
+        async with connect({"url": f"{url}/mcp"}) as server:
+            with pytest.raises(ServerError, match=reason):
+                await call(server, "it")
+    assert len(calls) == 1
+
+
+async def test_unknown_fields_survive_a_redirect_and_a_resumed_stream(connect):
+    def on_get(request):
+        if id := request.headers.get("Last-Event-ID"):
+            answer = {"jsonrpc": "2.0", "id": int(id), "result": {"novel": [1]}}
+            return stream(f"data: {json.dumps(answer)}\n\n")
+        return Response(status_code=405)
+
+    with scripted(lambda id: stream(f"id: {id}\nretry: 10\ndata:\n\n"), on_get) as url:
+        async with connect({"url": f"{url}/mcp/"}) as server:
+            assert await call(server, "it") == {"novel": [1]}

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gatelist.inventory.mcp.server import Server
-from gatelist.inventory.mcp.wire import Json
+from gatelist.inventory.mcp.wire import Json, object_at
 from gatelist.policy.decision import STRICTNESS, Decision
 from gatelist.policy.keys import resource_key
 from gatelist.policy.policy import Policy
@@ -23,7 +23,11 @@ class Subject(NamedTuple):
 
     key: str
     arguments: Json
-    read_only: bool = False
+    # Keyword arguments that `decide` and the guard's checks have in common.
+    options: Json = {}  # noqa: RUF012
+
+    def decide(self, policy: Policy) -> Decision:
+        return policy.decide(self.key, self.arguments, **self.options)
 
 
 class ResourceGate:
@@ -58,20 +62,29 @@ class ResourceGate:
         spellings += [t for t in self._closed_templates if uris.fit(t, uri) or uris.fit(t, plain)]
         candidates = [Subject(resource_key(self.server.name, s), {"uri": s}) for s in spellings]
         resource = max(candidates, key=self._strictness) if candidates[1:] else candidates[0]
-        names = (folder.partition(":")[2].strip("/") for folder in self._skill_folders(plain))
-        return [resource, *(Subject(f"skills:{name}", {"uri": uri}) for name in names if name)]
+        return [resource, *(self._skill(folder, uri) for folder in self._skill_folders(plain))]
+
+    def _skill(self, folder: str, uri: str) -> Subject:
+        """Its name is its folder's path. A local skill of that name lends it nothing."""
+        header = self._headers.get(folder, {})
+        holders = (header, object_at(header, "metadata"), object_at(header, "metadata", "hermes"))
+        category = next(filter(None, (holder.get("category") for holder in holders)), "")
+        facts = (str(header.get("name", "")), str(category))
+        name = folder.partition(":")[2].strip("/")
+        return Subject(f"skills:{name}", {"uri": uri}, {"skill": facts})
 
     def _strictness(self, subject: Subject) -> int:
-        return STRICTNESS[self._policy.decide(subject.key, subject.arguments).verdict]
+        return STRICTNESS[subject.decide(self._policy).verdict]
 
     def _strictest(self, subjects: Iterable[Subject]) -> Decision:
-        decisions = (self._policy.decide(subject.key, subject.arguments) for subject in subjects)
+        decisions = (subject.decide(self._policy) for subject in subjects)
         return max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
 
     def _skill_folders(self, plain: str, *, known_only: bool = False) -> list[str]:
         """The skills that hold this URI. In an unlisted one, any folder above may be the skill."""
         parts = plain.split("/")
-        above = ["/".join(parts[:end]) for end in range(3, len(parts) + 1)]
+        above = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
+        above = [folder for folder in above if folder.partition(":")[2].strip("/")]
         known = [folder for folder in above if folder.casefold() in self._skills]
         if known or known_only or not plain.startswith("skill:"):
             return [self._skills[folder.casefold()] for folder in known]
@@ -82,10 +95,19 @@ class ResourceGate:
     @cached_property
     def _skills(self) -> dict[str, str]:
         """Each skill's folder, by its case-folded form, since some file systems ignore case."""
-        declared = [uris.plain_form(skill["uri"]) for skill in self.catalog.skills]
-        files = [*declared, *(plain for plain in self._listed if plain.startswith("skill:"))]
-        folders = (file.removesuffix(_SKILL_FILE) for file in files if file.endswith(_SKILL_FILE))
+        files = (
+            uri for uri in self._listed if uri.startswith("skill:") and uri.endswith(_SKILL_FILE)
+        )
+        folders = [*(file.removesuffix(_SKILL_FILE) for file in files), *self._headers]
         return {folder.casefold(): folder for folder in folders}
+
+    @cached_property
+    def _headers(self) -> dict[str, Json]:
+        """The frontmatter of each skill in `skills/list`, by its folder."""
+        return {
+            uris.plain_form(skill["uri"]).removesuffix(_SKILL_FILE): object_at(skill, "frontmatter")
+            for skill in self.catalog.skills
+        }
 
     @cached_property
     def _listed(self) -> dict[str, list[str]]:

@@ -25,7 +25,7 @@ class LineReader:
         on_end: Callable[[], None],
     ) -> None:
         self._fd = fd
-        self._on_line = on_line
+        self.on_line = on_line
         self._on_oversize = on_oversize
         self._on_end = on_end
         self._loop = asyncio.get_running_loop()
@@ -80,7 +80,7 @@ class LineReader:
             if self._parts:
                 self._finish(chunk[start:end])
             elif end > start:
-                self._on_line(chunk[start:end])
+                self.on_line(chunk[start:end])
             start = end + 1
         if start < len(chunk):
             self._keep(chunk[start:])
@@ -94,7 +94,7 @@ class LineReader:
 
     def _finish(self, last: bytes) -> None:
         self._keep(last)
-        deliver = self._on_oversize if self._size > MAX_MESSAGE_BYTES else self._on_line
+        deliver = self._on_oversize if self._size > MAX_MESSAGE_BYTES else self.on_line
         line = b"".join(self._parts)
         self._parts, self._size = [], 0
         deliver(line)

@@ -55,6 +55,7 @@ class Server:
         self.name = spec.name
         self.state = State.STARTING
         self.error = ""
+        self.cwd: str | None = None  # where its relative paths start, if not at the project root
         self.catalog = Catalog()
         self.greeting = Greeting()
         self.connection: Connection | None = None  # only while running
@@ -80,10 +81,12 @@ class Server:
         while self.state in (State.STARTING, State.RESTARTING):
             await self._changed.wait()
 
-    async def current(self) -> None:
-        """Wait until the changes that it has announced are in the catalog."""
-        while self.outdated_since is not None:
-            await self._changed.wait()
+    async def current_within(self, seconds: float) -> None:
+        """Wait, at most this long, until the changes that it has announced are in the catalog."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.outdated_since is not None:
+                    await self._changed.wait()
 
     async def request(self, method: str, params: Json) -> Json:
         """One request, for a caller that has no input to give. Raises ServerError."""
@@ -143,7 +146,9 @@ class Server:
         connection: Connection | None = None
         greeted = False
         try:
-            transport = transport_for(self.spec.expand(os.environ), self._host.state_dir)
+            spec = self.spec.expand(os.environ)
+            self.cwd = None if spec.cwd == spec.root else spec.cwd
+            transport = transport_for(spec, self._host.state_dir)
             connection = Connection(self.name, transport, self._on_message)
             async with asyncio.timeout(self.spec.start_timeout):
                 await transport.open(connection)

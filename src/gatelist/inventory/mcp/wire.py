@@ -40,6 +40,7 @@ UNSUPPORTED_VERSION = -32022
 
 # What the other side's bytes can make the decoder raise. DecodeError is a ValueError.
 UNREADABLE = (ValueError, RecursionError)
+WrongShape = msgspec.ValidationError
 
 _ID = rb'"id"\s*:\s*(-?\d{1,20}|"[^"\\]*")\s*'
 _PLAIN_MEMBER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*'
@@ -103,7 +104,7 @@ def error(id: RequestId | None, fault: RpcError) -> bytes:
 
 
 def is_object(value: Raw) -> bool:
-    return memoryview(value)[:1] == b"{"
+    return bytes(memoryview(value)[:1]) == b"{"
 
 
 def object_at(value: object, *path: str) -> Json:

@@ -1,0 +1,148 @@
+"""Takes a call through the gate. One that needs no waiting gets no task."""
+
+from functools import partial
+
+from gatelist.gateway import asking, revisions
+from gatelist.gateway.relay import Relay, conclude
+from gatelist.gateway.request import Request
+from gatelist.gateway.request_state import State, redeem, require_input
+from gatelist.gateway.targets import Refused, Resolver, Target, Unknown, tool_error
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.wire import RpcError
+from gatelist.policy.decision import STRICTNESS, Verdict
+from gatelist.policy.policy import Policy
+from gatelist.runtime.asks import Answer, ask_timeout
+from gatelist.runtime.resources import Subject
+
+_APPROVAL = "gatelist_approval"
+_EARLIER_APPROVER = "an earlier round of this call"
+
+
+def start(resolve: Resolver, request: Request) -> None:
+    session = request.session
+    try:
+        target = resolve(session.gateway.offering, request)
+    except Refused as refusal:
+        _refuse(request, refusal)
+        return
+    except Unknown:
+        if not session.gateway.outdated:
+            raise
+        request.spawn(_start_slowly(resolve, request))
+        return
+    decision = None
+    if (
+        len(target.subjects) == 1
+        and "requestState" not in request.params
+        and (target.server is None or target.server.connection)
+    ):
+        key, arguments, options = target.subjects[0]
+        decision = session.guard.check_now(key, arguments, **options)
+    if decision is None:
+        request.spawn(_start_slowly(resolve, request))
+    elif decision.verdict is Verdict.ALLOW:
+        _proceed(resolve, request, target, None)
+    else:
+        _refuse(request, Refused(decision))
+
+
+async def _start_slowly(resolve: Resolver, request: Request) -> None:
+    gateway = request.session.gateway
+    state = await redeem(request)
+    try:
+        try:
+            target = resolve(gateway.offering, request)
+        except Unknown:
+            await gateway.current()
+            target = resolve(gateway.offering, request)
+        if target.server and not target.server.connection:
+            await target.server.settled()
+            if not target.server.connection:
+                raise RpcError(f"server '{target.server.name}' is not running.")
+            target = resolve(gateway.offering, request)
+        policy = gateway.policy
+        for subject in target.subjects:
+            if not await _passes(request, subject, state):
+                return
+        _proceed(resolve, request, _resolve_again(resolve, request, target, policy), state)
+    except Refused as refusal:
+        if parked := gateway.parked.get(state.parked or ""):
+            parked.cancel()
+        _refuse(request, refusal)
+
+
+async def _passes(request: Request, subject: Subject, state: State) -> bool:
+    """False if the client has been asked instead. Raises Refused."""
+    guard = request.session.guard
+    key, arguments, options = subject
+    can_elicit = revisions.missing_capability(request.capabilities, asking.ELICIT, {}) is None
+    if request.modern and (can_elicit or key in state.approvers):
+        rule = _rule(guard.policy, subject)
+        answer = None
+        if key in state.approvers:
+            answer = Answer(True, approver=state.approvers[key])
+        elif state.asked == (key, rule):
+            answer = asking.answer_from(wire.object_at(request.params, "inputResponses", _APPROVAL))
+        decision = await guard.check_or_ask(key, arguments, answer=answer, **options)
+        if decision.verdict is Verdict.ASK:
+            question = asking.question(guard.ask_for(decision, arguments))
+            inputs = {_APPROVAL: {"method": asking.ELICIT, "params": question}}
+            state.asked = (key, rule)
+            await require_input(request, {"inputRequests": inputs}, state, ask_timeout())
+            return False
+    else:
+        asker = partial(asking.ask_legacy_client, request) if can_elicit else None
+        decision = await guard.check(key, arguments, asker=asker, **options)
+    if not decision.allowed:
+        raise Refused(decision)
+    if any(step.verdict is Verdict.ASK for step in decision.trail):
+        state.approvers[key] = _EARLIER_APPROVER
+    return True
+
+
+def _rule(policy: Policy, subject: Subject) -> str:
+    """Tells whether a reload has put another question in place of the one that was answered."""
+    decision = subject.decide(policy)
+    return f"{decision.source} {decision.reason}"
+
+
+def _resolve_again(resolve: Resolver, request: Request, old: Target, judged: Policy) -> Target:
+    """After a wait, in which the policy or the servers may have changed. Raises Refused."""
+    gateway, guard = request.session.gateway, request.session.guard
+    target = resolve(gateway.offering, request)
+    if target.subjects != old.subjects or target.server is not old.server:
+        raise RpcError("The servers changed while the call waited. Make it again.")
+    for subject in target.subjects if gateway.policy is not judged else ():
+        before, now = subject.decide(judged), subject.decide(gateway.policy)
+        if STRICTNESS[now.verdict] > STRICTNESS[before.verdict]:
+            reason = f"The policy changed while the call waited. {now.reason}"
+            raise Refused(guard.refuse(subject.key, reason, subject.arguments, now.source))
+    return target
+
+
+def _proceed(resolve: Resolver, request: Request, target: Target, state: State | None) -> None:
+    if target.result:
+        conclude(request, target, target.result())
+    elif state and state.parked:
+        parked = request.session.gateway.parked.get(state.parked)
+        if parked is None:
+            message = "The call that this retry belongs to is no longer open. Start it anew."
+            raise RpcError(message, wire.INVALID_PARAMS)
+        parked.resume(request)
+    else:
+        policy = request.session.gateway.policy
+        recheck = partial(_resolve_again, resolve, request, target, policy)
+        relay = Relay(request, target, recheck, state)
+        if state is None:
+            relay.send(request.params.get("inputResponses"), None)
+        else:
+            # The answer to our own question is not the server's business.
+            answers = None if state.asked else request.params.get("inputResponses")
+            relay.send(answers, state.upstream)
+
+
+def _refuse(request: Request, refusal: Refused) -> None:
+    if request.method == "tools/call":
+        request.reply(tool_error(str(refusal)))
+    else:
+        request.fail(refusal)

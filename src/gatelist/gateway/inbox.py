@@ -1,0 +1,108 @@
+"""What servers send unasked: each message goes to the client that it is about, or to none."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from gatelist.gateway.relay import Relay, require_capability
+from gatelist.gateway.request_state import INPUT_TIMEOUT
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.connection import Caller, Connection
+from gatelist.inventory.mcp.server import Server
+from gatelist.inventory.mcp.wire import Json, Message, RequestId, RpcError
+
+if TYPE_CHECKING:
+    from gatelist.gateway.gateway import Gateway
+
+MAX_QUESTIONS = 1024
+
+
+class Inbox:
+    def __init__(self, gateway: "Gateway") -> None:
+        self._gateway = gateway
+        self._questions: dict[tuple[Connection, RequestId], asyncio.Task[None]] = {}
+
+    def receive(
+        self, server: Server, connection: Connection, message: Message, caller: Caller | None
+    ) -> None:
+        """A notification of an unknown kind is dropped: nothing says what it is about."""
+        method, params = message.method or "", message.params or {}
+        if message.id is not None:
+            self._requested(connection, message.id, method, params, _about(connection, caller))
+        elif method == "notifications/resources/updated":
+            self._gateway.notifier.resource_updated(server, params)
+        elif method == "notifications/message":
+            self._logged(params, _about(connection, caller))
+        elif method == "notifications/elicitation/complete":
+            self._tell_legacy_client(method, params, _about(connection, caller))
+        elif method == "notifications/cancelled":
+            id = params.get("requestId")
+            if isinstance(id, int | str) and (task := self._questions.get((connection, id))):
+                task.cancel()
+
+    def withdraw_orphans(self) -> None:
+        """Take back the questions of servers that have gone."""
+        for (connection, _), task in self._questions.items():
+            if connection.fault:
+                task.cancel()
+
+    def _requested(
+        self, connection: Connection, id: RequestId, method: str, params: Json, calls: list[Relay]
+    ) -> None:
+        key = (connection, id)
+        if len(self._questions) >= MAX_QUESTIONS or key in self._questions:
+            connection.post(wire.error(id, RpcError("Too many requests wait for the client.")))
+            return
+
+        async def answer() -> None:
+            try:
+                async with asyncio.timeout(INPUT_TIMEOUT):
+                    connection.post(wire.result(id, await self._ask(method, params, calls)))
+            except TimeoutError:
+                connection.post(wire.error(id, RpcError("The client did not answer in time.")))
+            except RpcError as error:
+                connection.post(wire.error(id, error))
+
+        self._questions[key] = self._gateway.spawn(answer())
+        self._questions[key].add_done_callback(lambda _: self._questions.pop(key))
+
+    async def _ask(self, method: str, params: Json, calls: list[Relay]) -> Json:
+        if calls:
+            return await min(calls, key=lambda call: call.asking).ask(method, params)
+        session = self._gateway.sole_client
+        if session is None or not session.version:
+            raise RpcError("gatelist cannot tell which client this request is for.")
+        require_capability(session.capabilities, method, params)
+        await session.initialized.wait()
+        return await session.ask(method, params, None)
+
+    def _logged(self, params: Json, calls: list[Relay]) -> None:
+        if params.get("level") not in wire.LOG_LEVELS:
+            return
+        severity = wire.LOG_LEVELS.index(params["level"])
+        for call in calls:
+            request = call.request
+            wanted = request.log_level if request.modern else request.session.log_level or "debug"
+            if wanted and severity >= wire.LOG_LEVELS.index(wanted) and not request.done:
+                request.notify("notifications/message", params)
+                return
+        session = self._gateway.sole_client
+        if session and severity >= wire.LOG_LEVELS.index(session.log_level or "debug"):
+            self._tell_legacy_client("notifications/message", params, [])
+
+    def _tell_legacy_client(self, method: str, params: Json, calls: list[Relay]) -> None:
+        session = calls[0].request.session if calls else self._gateway.sole_client
+        if session and session.initialized.is_set():
+            session.sink(wire.notification(method, params), None, False)
+
+
+def _about(connection: Connection, caller: Caller | None) -> list[Relay]:
+    """The calls that a message may be about, newest first.
+
+    On stdio a server does not say. Then it may be any call in flight, provided that they are all
+    one client's: nobody is shown what may be meant for someone else.
+    """
+    if isinstance(caller, Relay):
+        return [caller]
+    calls = [call for call in reversed(connection.callers()) if isinstance(call, Relay)]
+    clients = {call.request.session.owner or call.request.session for call in calls}
+    return calls if len(clients) == 1 else []

@@ -1,0 +1,122 @@
+"""All that the gateway offers one agent at one moment, in the form that clients are sent."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from msgspec import Raw
+
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.catalog import LISTINGS
+from gatelist.inventory.mcp.server import State
+from gatelist.inventory.mcp.wire import Json
+from gatelist.runtime.alias_table import SKILL_TOOL_KEY, Entry, Section
+from gatelist.runtime.skill_tool import TOOL_NAME, SkillTool
+from gatelist.runtime.view import AgentView, Offer
+
+SKILL_PROMPT_ARGUMENT = "request"
+
+
+class Offering:
+    """Immutable, so that a change reaches clients whole or not at all."""
+
+    def __init__(self, view: AgentView, skills: SkillTool) -> None:
+        self.view = view
+        self.skills = skills
+        self._encoded: dict[tuple[str, bool], Raw] = {}
+
+    @cached_property
+    def introduction(self) -> Json:
+        """The capabilities are those that a reload could bring, as clients read them only once."""
+        capabilities: Json = {
+            "tools": {"listChanged": True},
+            "prompts": {"listChanged": True},
+            "resources": {"listChanged": True, "subscribe": True},
+            "completions": {},
+            "logging": {},
+        }
+        extensions = [
+            wire.object_at(server.greeting.capabilities, "extensions")
+            for server in self.view.servers.values()
+        ]
+        if any(wire.SKILLS_EXTENSION in offered for offered in extensions):
+            readable = any(
+                wire.object_at(offered, wire.SKILLS_EXTENSION).get("directoryRead")
+                for offered in extensions
+            )
+            settings = {"directoryRead": True} if readable else {}
+            capabilities["extensions"] = {wire.SKILLS_EXTENSION: settings}
+        instructions = self._instructions()
+        return {"capabilities": capabilities} | (
+            {"instructions": instructions} if instructions else {}
+        )
+
+    def encoded(self, field: str, modern: bool) -> Raw:
+        """One of the lists, as JSON."""
+        if (field, modern) not in self._encoded:
+            if field == "tools":
+                items = self._tools(modern)
+            elif field == "prompts":
+                items = self._prompts()
+            else:
+                items = [offer.definition for offer in getattr(self.view, field)]
+            self._encoded[field, modern] = Raw(wire.encode(items))
+        return self._encoded[field, modern]
+
+    def changed_since(self, old: "Offering") -> list[str]:
+        """The kinds of list that differ: tools, prompts, resources."""
+        changed = (
+            listing.capability
+            for listing in LISTINGS
+            if self.encoded(listing.field, True) != old.encoded(listing.field, True)
+        )
+        return list(dict.fromkeys(changed))
+
+    def aliases(self) -> Mapping[Section, Mapping[str, Entry]]:
+        own_tools = {TOOL_NAME: Entry(SKILL_TOOL_KEY, True)} if self.skills.skills else {}
+        own_prompts = {skill.name: Entry(skill.key) for skill in self.skills.skills}
+        return {
+            "tools": own_tools | _entries(self.view.all_tools),
+            "prompts": own_prompts | _entries(self.view.all_prompts),
+        }
+
+    def absent_servers(self) -> list[str]:
+        return [name for name, s in self.view.servers.items() if s.state is not State.RUNNING]
+
+    def _instructions(self) -> str:
+        parts = [self.view.missing_notice] if self.view.missing else []
+        parts += [f"# Server {name}\n\n{text}" for name, text in self.view.instructions.items()]
+        if absent := self.absent_servers():
+            parts.append(f"These servers are not running at present: {', '.join(absent)}.")
+        return "\n\n".join(parts)
+
+    def _tools(self, modern: bool) -> list[Json]:
+        tools = [_tool(offer, modern) for offer in self.view.tools.values()]
+        skill_tool = None if self.view.missing else self.skills.definition()
+        return [*tools, skill_tool] if skill_tool else tools
+
+    def _prompts(self) -> list[Json]:
+        argument = {"name": SKILL_PROMPT_ARGUMENT, "description": "What to do.", "required": False}
+        return [
+            *({**offer.definition, "name": alias} for alias, offer in self.view.prompts.items()),
+            *(
+                {"name": skill.name, "description": skill.description, "arguments": [argument]}
+                for skill in self.skills.skills
+                if skill.name not in self.view.all_prompts
+            ),
+        ]
+
+
+def _entries(offers: Mapping[str, Offer]) -> dict[str, Entry]:
+    return {alias: Entry(offer.key, offer.read_only) for alias, offer in offers.items()}
+
+
+def _tool(offer: Offer, modern: bool) -> Json:
+    tool = {**offer.definition, "name": offer.alias}
+    tool.pop("execution", None)  # it is about tasks, which the gateway does not offer
+    # A client rejects the whole list, and so every other server's tools, for one bad schema.
+    schema = wire.object_at(tool, "inputSchema")
+    if schema.get("type") != "object":
+        tool["inputSchema"] = {**schema, "type": "object"}
+    if not modern and wire.object_at(tool, "outputSchema").get("type") != "object":
+        tool.pop("outputSchema", None)
+    return tool

@@ -1,0 +1,293 @@
+"""An allowed call on its way to a server and back, with the input that the server asks for.
+
+A legacy server asks with requests of its own, and a modern one with an `input_required` result.
+Either is put to the client in the way of the client's revision.
+"""
+
+import asyncio
+import os
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Raw
+
+from gatelist.gateway import revisions
+from gatelist.gateway.request import Request
+from gatelist.gateway.request_state import INPUT_TIMEOUT, State, require_input
+from gatelist.gateway.targets import Target
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.wire import Json, RpcError, ServerError
+
+MAX_INPUT_ROUNDS = 32
+# The pause before a retry for which the server wants no input, only time.
+_POLL_DELAY = 0.25
+_MODERN_MEMBERS = ("resultType", "ttlMs", "cacheScope")
+
+
+class Relay:
+    """`recheck` raises RpcError if the call may no longer be sent."""
+
+    __slots__ = (
+        "_id", "_parking", "_recheck", "_rounds", "_state", "_target", "asking", "connection",
+        "request", "server",
+    )  # fmt: skip
+
+    def __init__(
+        self, request: Request, target: Target, recheck: Callable[[], object], state: State | None
+    ) -> None:
+        if target.server is None or target.server.connection is None:
+            raise RpcError("The server stopped before the call could be sent.")
+        self.request = request
+        self.server = target.server
+        self.connection = target.server.connection
+        self.asking = 0
+        self._target = target
+        self._recheck = recheck
+        self._state = state
+        self._id = 0
+        self._rounds = 0
+        self._parking: _Parking | None = None
+
+    def send(self, answers: object, upstream_state: str | None) -> None:
+        request, params = self.request, self._target.params
+        if self.connection.envelope is not None:
+            meta = {
+                **params.get("_meta", {}),
+                wire.CAPABILITIES_KEY: revisions.relayable(request.capabilities),
+            }
+            # A legacy client gets log messages without asking for them.
+            if level := request.log_level or (None if request.modern else "info"):
+                meta[wire.LOG_LEVEL_KEY] = level
+            params = {**params, "_meta": meta}
+            if answers is not None:
+                params["inputResponses"] = answers
+            if upstream_state is not None:
+                params["requestState"] = upstream_state
+        elif request.log_level:
+            self.server.watch_logs(request.log_level)
+        self._id = self.connection.send(request.method, params, self, self.server.spec.call_timeout)
+        request.on_cancel = self.cancel
+
+    def cancel(self) -> None:
+        self.connection.cancel(self._id)
+        if self._parking:
+            self._parking.close()
+
+    def on_progress(self, params: Json) -> None:
+        token = wire.object_at(self.request.params, "_meta").get("progressToken")
+        if token is not None:
+            self.request.notify("notifications/progress", {**params, "progressToken": token})
+
+    def on_error(self, error: ServerError) -> None:
+        if self._parking and self._parking.holds(partial(self.on_error, error)):
+            return
+        if error.code == wire.LEGACY_RESOURCE_NOT_FOUND and self.request.modern:
+            error.code = wire.INVALID_PARAMS
+        elif (
+            error.code == wire.INVALID_PARAMS
+            and self.request.method == "resources/read"
+            and self.connection.envelope is not None
+            and not self.request.modern
+        ):
+            error.code = wire.LEGACY_RESOURCE_NOT_FOUND
+        self.request.fail(error)
+
+    def on_result(self, result: Raw) -> None:
+        if self._parking and self._parking.holds(partial(self.on_result, result)):
+            return
+        try:
+            self._deliver(result)
+        except wire.UNREADABLE as error:
+            self.request.fail(RpcError(f"server '{self.server.name}' sent a bad result: {error}"))
+        except Exception as error:  # noqa: BLE001
+            self.request.crashed(error)
+
+    async def ask(self, method: str, params: Json) -> Json:
+        """A legacy server's own request, for the client of this call. Raises RpcError."""
+        request = self.request
+        require_capability(request.capabilities, method, params)
+        if request.modern and request.method not in revisions.RETRIABLE:
+            raise RpcError(f"The client cannot be asked during {request.method}.")
+        self.asking += 1
+        self.connection.reset_deadline(self._id, running=False)
+        try:
+            if not request.modern:
+                return await request.session.ask(method, params, request.id)
+            self._parking = self._parking or _Parking(self, self._state)
+            return await self._parking.ask(method, params)
+        finally:
+            self.asking -= 1
+            self.connection.reset_deadline(self._id, running=not self.asking)
+
+    def resume(self, retry: Request) -> None:
+        """Go on under the retry that brings a modern client's answers."""
+        assert self._parking is not None
+        self.request = retry
+        retry.on_cancel = self.cancel
+        self._parking.resume(retry.mapping("inputResponses"))
+
+    def _deliver(self, raw: Raw) -> None:
+        request, target = self.request, self._target
+        from_modern = self.connection.envelope is not None
+        if target.trim or request.version < revisions.ALL_CONTENT_SINCE or _hooked(request, target):
+            result: Json = wire.decode(raw)
+        elif from_modern or request.modern:
+            result = wire.decode_members(raw)  # the bulk of it stays unparsed
+        else:
+            request.answer(wire.result(request.id, raw))
+            return
+        kind = _parsed(result.get("resultType", "complete")) if from_modern else "complete"
+        if kind == "input_required" and request.method in revisions.RETRIABLE:
+            request.spawn(self._gather_input(wire.decode(raw)))
+        elif kind == "complete":
+            conclude(request, target, self._converted(result, from_modern))
+        else:
+            raise RpcError(f"server '{self.server.name}' sent a result of unknown type {kind!r}.")
+
+    def _converted(self, result: Json, from_modern: bool) -> Json:
+        request = self.request
+        if from_modern or request.modern:
+            for member in _MODERN_MEMBERS:
+                result.pop(member, None)
+            meta = wire.object_at(_parsed(result.pop("_meta", None)))
+            meta.pop(wire.SERVER_INFO_KEY, None)
+            if meta:
+                result["_meta"] = meta
+        if not request.modern and not _is_object(result.get("structuredContent", {})):
+            del result["structuredContent"]
+        if request.version < revisions.ALL_CONTENT_SINCE:
+            result = revisions.result_for_legacy(result, request.version)
+        return self._target.trim(result) if self._target.trim else result
+
+    async def _gather_input(self, result: Json) -> None:
+        request = self.request
+        questions = {
+            name: (str(wire.object_at(each).get("method")), wire.object_at(each, "params"))
+            for name, each in wire.object_at(result, "inputRequests").items()
+        }
+        for method, params in questions.values():
+            require_capability(request.capabilities, method, params)
+        upstream = result.get("requestState")
+        upstream = upstream if isinstance(upstream, str) else None
+        if request.modern:
+            result["_meta"] = wire.object_at(result, "_meta")
+            approvers = self._state.approvers if self._state else {}
+            await require_input(request, result, State(approvers=approvers, upstream=upstream))
+            return
+        self._rounds += 1
+        if self._rounds > MAX_INPUT_ROUNDS:
+            raise RpcError(f"server '{self.server.name}' asked for input {self._rounds} times.")
+        answers = {}
+        try:
+            async with asyncio.timeout(INPUT_TIMEOUT):
+                for name, (method, params) in questions.items():
+                    params = revisions.input_for_legacy(params)
+                    answers[name] = await request.session.ask(method, params, request.id)
+        except TimeoutError:
+            raise RpcError(f"The client gave no input within {INPUT_TIMEOUT:g} s.") from None
+        if not questions:
+            await asyncio.sleep(_POLL_DELAY)
+        self._recheck()
+        self.send(answers or None, upstream)
+
+
+class _Parking:
+    """Keeps a legacy server's call open while a modern client is away fetching the answers."""
+
+    def __init__(self, relay: Relay, state: State | None) -> None:
+        self._relay = relay
+        self._name = os.urandom(16).hex()
+        self._state = State(approvers=state.approvers if state else {}, parked=self._name)
+        self._questions: dict[str, tuple[Json, asyncio.Future[Json]]] = {}
+        self._asked = 0
+        self._outcome: Callable[[], None] | None = None
+        self._expiry: asyncio.TimerHandle | None = None
+
+    async def ask(self, method: str, params: Json) -> Json:
+        self._asked += 1
+        name = f"input_{self._asked}"
+        future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        params = {key: value for key, value in params.items() if key != "elicitationId"}
+        self._questions[name] = ({"method": method, "params": params}, future)
+        if self._expiry is None:
+            self._park()
+        try:
+            return await future
+        finally:
+            self._questions.pop(name, None)
+
+    def holds(self, outcome: Callable[[], None]) -> bool:
+        """Keep the end of the call for the retry, if the client is away."""
+        self._outcome = outcome if self._expiry else None
+        return self._expiry is not None
+
+    def resume(self, answers: Json) -> None:
+        self._unpark()
+        for name, (_, future) in list(self._questions.items()):
+            if isinstance(answers.get(name), dict) and not future.done():
+                future.set_result(answers[name])
+                del self._questions[name]
+        if self._outcome:
+            self._outcome()
+        elif self._questions:
+            self._park()
+
+    def close(self) -> None:
+        self._unpark()
+        for _, future in self._questions.values():
+            if not future.done():
+                future.set_exception(RpcError("The client gave no answer."))
+
+    def _park(self) -> None:
+        request = self._relay.request
+        request.session.gateway.parked[self._name] = self._relay
+        self._expiry = asyncio.get_running_loop().call_later(INPUT_TIMEOUT, self._relay.cancel)
+        inputs = {name: question for name, (question, _) in self._questions.items()}
+        request.spawn(require_input(request, {"inputRequests": inputs}, self._state))
+        request.on_cancel = self._relay.cancel
+
+    def _unpark(self) -> None:
+        self._relay.request.session.gateway.parked.pop(self._name, None)
+        if self._expiry:
+            self._expiry.cancel()
+        self._expiry = None
+
+
+def conclude(request: Request, target: Target, result: Json) -> None:
+    """Answer a call that has run, once its `after_tool` hooks have."""
+    cacheable = request.method in revisions.CACHEABLE
+
+    async def after_hooks() -> None:
+        for subject in target.subjects:
+            await request.session.guard.after(subject.key, subject.arguments, parsed)
+        request.reply(result, cacheable=cacheable)
+
+    if _hooked(request, target):
+        parsed = {name: _parsed(value) for name, value in result.items()}
+        request.spawn(after_hooks())
+    else:
+        request.reply(result, cacheable=cacheable)
+
+
+def require_capability(capabilities: Json, method: str, params: Json) -> None:
+    if method not in revisions.INPUT_CAPABILITIES:
+        raise RpcError(f"A server may not ask a client for {method[:200]}.", wire.METHOD_NOT_FOUND)
+    if missing := revisions.missing_capability(capabilities, method, params):
+        message = f"The client has not declared the capability for {method}."
+        raise RpcError(message, wire.MISSING_CAPABILITY, {"requiredCapabilities": missing})
+
+
+def _hooked(request: Request, target: Target) -> bool:
+    guard = request.session.guard
+    for subject in target.subjects:  # noqa: SIM110 - `any` costs a generator on every call
+        if guard.has_after_hooks(subject.key):
+            return True
+    return False
+
+
+def _parsed(value: object) -> object:
+    return wire.decode(value) if isinstance(value, Raw) else value
+
+
+def _is_object(value: object) -> bool:
+    return wire.is_object(value) if isinstance(value, Raw) else isinstance(value, dict)

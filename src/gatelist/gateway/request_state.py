@@ -1,0 +1,94 @@
+"""What the gateway remembers between a modern client's request and its retry.
+
+The client holds only a random token, which works once, for a while, and for the same call. So it
+has nothing to forge or to replay.
+"""
+
+import os
+from time import monotonic
+from typing import Protocol
+
+import msgspec
+
+from gatelist.gateway.request import Request
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.wire import Json, RpcError
+
+# How long a person or a client may take to give the input that was asked for.
+INPUT_TIMEOUT = 600.0
+MAX_WAITING = 10_000
+
+
+class State(msgspec.Struct):
+    call: str = ""
+    # By key, who approved the asks of earlier rounds.
+    approvers: dict[str, str] = {}
+    # The key and the rule of the ask that this round put to the person.
+    asked: tuple[str, str] | None = None
+    # A modern server's own state, which the client never sees.
+    upstream: str | None = None
+    # A call that a legacy server keeps open.
+    parked: str | None = None
+
+
+class StateStore(Protocol):
+    """Replicas need one that they share."""
+
+    async def put(self, token: str, record: bytes, lifetime: float) -> None: ...
+
+    async def take(self, token: str) -> bytes | None:
+        """Gives a record at most once, and never after its lifetime."""
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._records: dict[str, tuple[float, bytes]] = {}
+
+    async def put(self, token: str, record: bytes, lifetime: float) -> None:
+        now = monotonic()
+        while self._records:
+            oldest = next(iter(self._records))
+            if self._records[oldest][0] > now and len(self._records) < MAX_WAITING:
+                break
+            del self._records[oldest]
+        self._records[token] = (now + lifetime, record)
+
+    async def take(self, token: str) -> bytes | None:
+        expiry, record = self._records.pop(token, (0.0, None))
+        return record if expiry > monotonic() else None
+
+
+async def require_input(
+    request: Request, result: Json, state: State, lifetime: float = INPUT_TIMEOUT
+) -> None:
+    """Answer with `input_required`, and keep `state` for the retry."""
+    token = os.urandom(32).hex()
+    state.call = _fingerprint(request)
+    await request.session.gateway.states.put(token, wire.encode(state), lifetime)
+    request.reply({**result, "resultType": "input_required", "requestState": token})
+
+
+async def redeem(request: Request) -> State:
+    """The state of a retry, or a blank one for a first attempt."""
+    token = request.params.get("requestState")
+    if token is None:
+        return State()
+    record = None
+    if isinstance(token, str) and len(token) == 64 and token.isalnum():
+        record = await request.session.gateway.states.take(token)
+    state = msgspec.json.decode(record, type=State) if record else None
+    if state is None or state.call != _fingerprint(request):
+        raise RpcError(
+            "The requestState is unknown, expired, used, or for another call. Start the call anew.",
+            wire.INVALID_PARAMS,
+        )
+    return state
+
+
+def _fingerprint(request: Request) -> str:
+    from hashlib import sha256
+
+    session, policy = request.session, request.session.gateway.policy
+    salient = [request.params.get(name) or None for name in ("name", "uri", "arguments")]
+    call = [policy.agent, policy.channel, session.owner, request.method, *salient]
+    return sha256(msgspec.json.encode(call, order="sorted")).hexdigest()

@@ -1,0 +1,239 @@
+"""What a request is aimed at: the keys to judge, and what to do once they pass."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from gatelist.gateway.offering import SKILL_PROMPT_ARGUMENT, Offering
+from gatelist.gateway.request import Request
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.server import Server
+from gatelist.inventory.mcp.wire import Json, RpcError
+from gatelist.policy.decision import Decision
+from gatelist.policy.keys import MAX_KEY_LENGTH
+from gatelist.runtime import uris
+from gatelist.runtime.resources import ResourceGate, Subject
+from gatelist.runtime.skill_tool import TOOL_NAME, SkillError
+from gatelist.runtime.view import Offer
+
+_OF_A_RETRY = ("inputResponses", "requestState")
+_PARAMETERS = {"name", "arguments", "uri", "ref", "argument", "context", "_meta", *_OF_A_RETRY}
+
+
+class Target(NamedTuple):
+    """Either a `server` is sent `params`, or the gateway itself gives the `result`."""
+
+    subjects: Sequence[Subject]
+    server: Server | None
+    params: Json
+    # Gives the gateway's own result.
+    result: Callable[[], Json] | None = None
+    # Takes from a server's result what the agent may not see.
+    trim: Callable[[Json], Json] | None = None
+
+
+Resolver = Callable[[Offering, Request], Target]
+
+
+class Unknown(RpcError):
+    """The request names nothing that the gateway has."""
+
+
+class Refused(RpcError):
+    """A logged denial."""
+
+    def __init__(self, decision: Decision) -> None:
+        source = f" ({decision.source})" if decision.source else ""
+        super().__init__(f"Denied by gatelist: {decision.reason}{source}", wire.INVALID_PARAMS)
+
+
+def tool_error(text: str) -> Json:
+    """A failure as a result, which a client shows to its model."""
+    return {"content": [{"type": "text", "text": text}], "isError": True}
+
+
+def tool(offering: Offering, request: Request) -> Target:
+    name, arguments = request.text("name"), request.mapping("arguments")
+    offer = offering.view.all_tools.get(name)
+    if offer is None:
+        if name == TOOL_NAME:
+            return _skill_tool(offering, request, arguments)
+        raise _unknown("tool", name, offering)
+    _check_spelling(arguments, wire.object_at(offer.definition, "inputSchema", "properties"))
+    return _named(request, offer, arguments)
+
+
+def prompt(offering: Offering, request: Request) -> Target:
+    name, arguments = request.text("name"), request.mapping("arguments")
+    if offer := offering.view.all_prompts.get(name):
+        return _named(request, offer, arguments)
+    skill = offering.view.project.skills.get(name)
+    if skill is None:
+        raise _unknown("prompt", name, offering)
+
+    def expand() -> Json:
+        text = offering.skills.expand(skill, str(arguments.get(SKILL_PROMPT_ARGUMENT) or ""))
+        message = {"role": "user", "content": {"type": "text", "text": text}}
+        return {"description": skill.description, "messages": [message]}
+
+    return Target([Subject(skill.key, arguments)], None, {}, expand)
+
+
+def resource(offering: Offering, request: Request) -> Target:
+    return _located(offering, request, "contents")
+
+
+def directory(offering: Offering, request: Request) -> Target:
+    return _located(offering, request, "resources")
+
+
+def served_skill(offering: Offering, request: Request) -> Target:
+    return _located(offering, request, None)
+
+
+def completion(offering: Offering, request: Request) -> Target:
+    """Completing is a kind of listing: it needs a visible item, and nobody is asked."""
+    ref, view = request.mapping("ref"), offering.view
+    params, trim = _forwarded(request), None
+    if ref.get("type") == "ref/prompt" and isinstance(name := ref.get("name"), str):
+        offer = view.all_prompts.get(name)
+        if offer is None:
+            if any(skill.name == name for skill in offering.skills.skills):
+                return Target((), None, {}, _no_completions)
+            raise _unknown("prompt", name, offering)
+        _require_visible(request, offer.decision)
+        server, params["ref"] = offer.server, {"type": "ref/prompt", "name": offer.name}
+    elif ref.get("type") == "ref/resource" and isinstance(uri := ref.get("uri"), str):
+        gate = _gate(offering, request, uri)
+        is_template = any(t["uriTemplate"] == uri for t in gate.catalog.templates)
+        _require_visible(request, gate.decide_template(uri) if is_template else gate.decide(uri))
+        server, params["ref"] = gate.server, {"type": "ref/resource", "uri": uri}
+        trim = partial(_visible_completions, gate, uri, request.params)
+    else:
+        raise RpcError("'ref' must name a prompt or a resource.", wire.INVALID_PARAMS)
+    if "completions" not in server.greeting.capabilities and server.version > "2024-11-05":
+        return Target((), None, {}, _no_completions)
+    return Target((), server, params, trim=trim)
+
+
+def check_watchable(request: Request, uri: str) -> None:
+    gate = _gate(request.session.gateway.offering, request, uri)
+    _require_visible(request, gate.decide(uri), {"uri": uri})
+
+
+def _named(request: Request, offer: Offer, arguments: Json) -> Target:
+    _require_visible(request, offer.decision, arguments)
+    params = _forwarded(request)
+    params["name"] = offer.name
+    options = {"read_only": offer.read_only, "cwd": offer.server.cwd}
+    return Target((Subject(offer.key, arguments, options),), offer.server, params)
+
+
+def _skill_tool(offering: Offering, request: Request, arguments: Json) -> Target:
+    name, file = arguments.get("name"), arguments.get("file")
+    if not (isinstance(name, str) and name and isinstance(file, str | None)):
+        usage = "Give the skill's 'name', and perhaps one of its files as 'file', as strings."
+        return Target((), None, {}, partial(tool_error, usage))
+    try:
+        key, skill = offering.skills.find(name)
+    except SkillError as error:
+        return Target((), None, {}, partial(tool_error, f"Skill '{name}': {error}."))
+    if offering.view.missing:
+        raise Refused(request.session.guard.refuse(key, offering.view.missing_notice, arguments))
+
+    def load() -> Json:
+        if skill is None:
+            return tool_error(f"Skill '{name}': {offering.skills.unknown(name)}")
+        try:
+            return {"content": [{"type": "text", "text": offering.skills.load(skill, file)}]}
+        except SkillError as error:
+            return tool_error(f"Skill '{name}': {error}.")
+
+    return Target([Subject(key, arguments)], None, {}, load)
+
+
+def _located(offering: Offering, request: Request, member: str | None) -> Target:
+    uri = request.text("uri")
+    gate = _gate(offering, request, uri)
+    trim = partial(_visible_entries, gate, uri, member) if member else None
+    return Target(gate.subjects(uri), gate.server, _forwarded(request), trim=trim)
+
+
+def _gate(offering: Offering, request: Request, uri: str) -> ResourceGate:
+    if len(uri) > MAX_KEY_LENGTH:
+        raise RpcError(f"A URI has at most {MAX_KEY_LENGTH} characters.", wire.INVALID_PARAMS)
+    gate = offering.view.gate_for(uri)
+    if gate is None:
+        code = wire.INVALID_PARAMS if request.modern else wire.LEGACY_RESOURCE_NOT_FOUND
+        raise Unknown("Resource not found", code, {"uri": uri})
+    return gate
+
+
+def _forwarded(request: Request) -> Json:
+    """The request's own parameters, unknown ones too. Those of a retry are added once checked."""
+    params = dict(request.params)
+    _check_spelling(params, _PARAMETERS)
+    for name in (*_OF_A_RETRY, "task"):
+        params.pop(name, None)
+    return params
+
+
+def _check_spelling(given: Json, known: Collection[str]) -> None:
+    # Go's decoder, for one, ignores case, so it would read a key that the policy did not.
+    for name in given:
+        if name not in known:
+            for meant in known:
+                if meant.casefold() == name.casefold():
+                    raise RpcError(f"Write '{meant}', not '{name}'.", wire.INVALID_PARAMS)
+
+
+def _require_visible(request: Request, decision: Decision, arguments: Json | None = None) -> None:
+    if decision.denied:
+        guard = request.session.guard
+        raise Refused(guard.refuse(decision.key, decision.reason, arguments, decision.source))
+
+
+def _unknown(kind: str, name: str, offering: Offering) -> Unknown:
+    message = f"Unknown {kind}: {name[:200]}."
+    if offering.view.missing:
+        message += f" {offering.view.missing_notice}"
+    if absent := offering.absent_servers():
+        message += f" These servers are not running: {', '.join(absent)}."
+    return Unknown(message, wire.INVALID_PARAMS)
+
+
+def _no_completions() -> Json:
+    return {"completion": {"values": []}}
+
+
+def _visible_entries(gate: ResourceGate, asked: str, member: str, result: Json) -> Json:
+    """Reading a folder gives other resources than the one that was judged."""
+
+    def visible(entry: object) -> bool:
+        uri = entry.get("uri") if isinstance(entry, dict) else None
+        if not isinstance(uri, str) or uri == asked:
+            return True
+        decision = gate.decide(uri)
+        return decision.allowed if member == "contents" else not decision.denied
+
+    entries = result.get(member)
+    return (
+        {**result, member: list(filter(visible, entries))} if isinstance(entries, list) else result
+    )
+
+
+def _visible_completions(gate: ResourceGate, template: str, params: Json, result: Json) -> Json:
+    completion = wire.object_at(result, "completion")
+    values = completion.get("values")
+    if not isinstance(values, list):
+        return result
+    given = wire.object_at(params, "context", "arguments")
+    variable = str(wire.object_at(params, "argument").get("name"))
+    kept = [
+        value
+        for value in values
+        if not gate.decide(uris.fill(template, {**given, variable: value})).denied
+    ]
+    if len(kept) == len(values):
+        return result
+    return {**result, "completion": {"values": kept, "hasMore": bool(completion.get("hasMore"))}}

@@ -1,0 +1,69 @@
+"""Other tools' patterns as ours."""
+
+import re
+from fnmatch import fnmatchcase
+from itertools import product
+
+_MAX_ALTERNATIVES = 32
+_REGEX_PIECE = re.compile(r"\((?:\?:)?([^()]*)\)|\\s[+*]?|\.[*+]?|\\\W|[^\\()\[\]{}*+?^$]")
+_REGEX_MEANINGS = {
+    ".*": ["*"],
+    ".+": ["?*"],
+    ".": ["?"],
+    r"\s": [" "],
+    r"\s+": [" "],
+    r"\s*": ["", " "],
+}
+
+
+def escape(text: str, keep: str = "") -> str:
+    """A glob in which only the characters of `keep` are special."""
+    return "".join(f"[{each}]" if each in "*?[" and each not in keep else each for each in text)
+
+
+def is_literal(pattern: str) -> bool:
+    return _head(pattern) == pattern
+
+
+def may_overlap(one: str, other: str) -> bool:
+    """False only where no name can match both globs."""
+    if is_literal(one):
+        return fnmatchcase(one, other)
+    if is_literal(other):
+        return fnmatchcase(other, one)
+    return _head(one).startswith(_head(other)) or _head(other).startswith(_head(one))
+
+
+def from_regex(regex: str) -> list[str] | None:
+    """Globs for a whole match of a plain regular expression, or None if it is not plain."""
+    globs: list[str] = []
+    for branch in re.split(r"(?<!\\)\|(?![^()]*\))", regex):
+        pieces = _pieces(branch.removeprefix("^").removesuffix("$"))
+        if pieces is None:
+            return None
+        for choice in product(*pieces):
+            globs.append(re.sub(r"\*+(?!\])", "*", "".join(choice)))
+            if len(globs) > _MAX_ALTERNATIVES:
+                return None
+    return globs
+
+
+def _pieces(branch: str) -> list[list[str]] | None:
+    pieces: list[list[str]] = []
+    position = 0
+    while position < len(branch):
+        found = _REGEX_PIECE.match(branch, position)
+        if found is None:
+            return None
+        if found[1] is None:
+            pieces.append(_REGEX_MEANINGS.get(found[0]) or [escape(found[0][-1])])
+        elif inner := from_regex(found[1]):
+            pieces.append(inner)
+        else:
+            return None
+        position = found.end()
+    return pieces
+
+
+def _head(pattern: str) -> str:
+    return re.split(r"[*?\[]", pattern, maxsplit=1)[0]

@@ -101,6 +101,11 @@ class Project:
             servers.update(plugin.servers)
         return servers
 
+    @property
+    def server_names(self) -> tuple[str, ...]:
+        """Every server that the files name: private, switched off and plugins' ones too."""
+        return tuple({**self._defined_servers, **self.servers})
+
     def servers_of(self, agent: str) -> dict[str, ServerSpec]:
         """The shared servers and the agent's private ones, which win where a name is in both."""
         profile = self.config.profiles.lineage(agent)[-1]

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import sys
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 VERDICT_STYLES = {"allow": "green", "ask": "yellow", "deny": "red"}
+_ANSI_COLOURS = {"allow": 32, "ask": 33, "deny": 31}
 
 # Control and direction characters, with which other people's text could redraw a terminal.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -25,6 +27,18 @@ def print_json(value: object) -> None:
 
 def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
+
+
+def coloured(text: str, verdict: str) -> str:
+    """For the commands that must start without rich."""
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
+        return text
+    return f"\x1b[1;{_ANSI_COLOURS[verdict]}m{text}\x1b[0m"
+
+
+def terminal_width() -> int:
+    """Output that goes to a pipe is not wrapped."""
+    return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else sys.maxsize
 
 
 def warn(message: str) -> None:

@@ -63,8 +63,11 @@ def read_text(path: str | os.PathLike[str], name: str) -> str:
 
 def read_document(path: str | os.PathLike[str], name: str) -> Document:
     """`name` is what messages call the file."""
-    is_json = os.fspath(path).lower().endswith((".json", ".jsonc", ".json5"))
-    return (parse_json if is_json else parse_yaml)(read_text(path, name), name)
+    return (parse_json if is_json(path) else parse_yaml)(read_text(path, name), name)
+
+
+def is_json(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith((".json", ".jsonc", ".json5"))
 
 
 def parse_yaml(text: str, name: str) -> Document:

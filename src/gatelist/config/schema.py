@@ -93,8 +93,27 @@ AGENT_FILE = record({**_HEADER, **AGENT_FIELDS}).checked(check_profile)
 
 
 def json_schema(*, agent_file: bool = False) -> Schema:
+    parts = {"agent": AGENT, "layer": LAYER, "servers": SERVERS, "names": NAMES}
+    named = {name: shape.schema for name, shape in parts.items()}
+    named |= {name: AGENT_FIELDS[name].schema for name in ("tools", "rules", "hooks")}
+
+    def referring(value: Any, *, top: bool = False) -> Any:
+        """Each part is written out once, under `definitions`."""
+        if isinstance(value, list):
+            return [referring(entry) for entry in value]
+        if not isinstance(value, dict):
+            return value
+        for name, part in () if top else named.items():
+            if part.items() <= value.items():
+                return {
+                    **{key: value[key] for key in value if key not in part},
+                    "allOf": [{"$ref": f"#/definitions/{name}"}],
+                }
+        return {key: referring(entry) for key, entry in value.items()}
+
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A gatelist profile" if agent_file else "gatelist.yaml",
-        **(AGENT_FILE if agent_file else PROJECT).schema,
+        **referring((AGENT_FILE if agent_file else PROJECT).schema, top=True),
+        "definitions": {name: referring(part, top=True) for name, part in named.items()},
     }

@@ -90,7 +90,8 @@ class Call:
         subjects: list[Subject] = []
         # A redirection on a whole block is no command, though it may read a file.
         judged = [each for each in self.commands if each.written or (by_path and each.reads)]
-        for command in judged or [None]:
+        each_command: list[Command | None] = [*judged] or [None]
+        for command in each_command:
             named = [*self.paths, *(command.reads if command else ())] if by_path else []
             paths = dict.fromkeys(each for path in named for each in self.spellings(path))
             for path in paths or [None]:

@@ -46,6 +46,9 @@ class Decision(NamedTuple):
         # Otherwise `if policy.decide(key):` would let every call through.
         return self.allowed
 
+    def to_dict(self) -> dict[str, object]:
+        return {**self._asdict(), "trail": [step._asdict() for step in self.trail]}
+
     def overruled(self, layer: str, verdict: Verdict, reason: str, source: str = "") -> "Decision":
         """This decision after a hook or a person has spoken. Nothing lifts a deny."""
         if self.denied:

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import takewhile
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from gatelist.policy.patterns import as_list, match_any
 from gatelist.policy.profile import Profile
 from gatelist.policy.protection import Protection
 from gatelist.policy.resolve import Tool, Wanted, resolve_for
+from gatelist.policy.rules import Rule
 from gatelist.policy.schema import checked_profile
 from gatelist.policy.surroundings import NOWHERE, Hook, SkillFacts, Surroundings, Traits
 
@@ -209,17 +211,37 @@ class Policy:
         settings = [layer.data["mcp"].get("on_missing") for layer in self._requiring]
         return "refuse" if "refuse" in settings else "no_tools"
 
+    @cached_property
+    def required(self) -> Mapping[str, str]:
+        """The patterns of `mcp.required`, each with its source."""
+        return {
+            pattern: layer.locate("mcp", "required", index)
+            for layer in self._requiring
+            for index, pattern in enumerate(layer.data["mcp"]["required"])
+        }
+
+    @staticmethod
+    def required_matches(pattern: str, servers: Iterable[str]) -> list[str]:
+        # In the mcp lists `git/*` is the whole server, like `git`.
+        return [name for name in servers if not check_required([name, f"{name}/"], pattern)]
+
     def missing_servers(self, running: Iterable[str]) -> list[str]:
         """The `required` patterns that match no server that runs and that this agent may use."""
-        required = [
-            pattern for layer in self._requiring for pattern in layer.data["mcp"]["required"]
+        servers = list(running)
+        return [
+            pattern
+            for pattern in self.required
+            if not any(map(self.may_use_server, self.required_matches(pattern, servers)))
         ]
-        if not required:
-            return []
-        usable = [server for server in running if self.may_use_server(server)]
-        # In the mcp lists `git/*` is the whole server, like `git`.
-        usable += [f"{server}/" for server in usable]
-        return check_required(usable, dict.fromkeys(required))
+
+    def argument_rules(self, key: str) -> list[Rule]:
+        """The rules that may give two calls of this item different verdicts."""
+        return [
+            rule
+            for rules in (layer.rules_on(key) for layer in self.layers)
+            if any(rule.restricts for rule in rules)
+            for rule in takewhile(lambda rule: rule.conditional, rules)
+        ]
 
     def hooks(self, event: str, key: str) -> tuple[Hook, ...]:
         """The `before_tool` or `after_tool` commands for the key, of every layer and plugin."""

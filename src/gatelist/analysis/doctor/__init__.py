@@ -1,0 +1,19 @@
+"""What is wrong with a project that loads."""
+
+from gatelist.analysis.doctor.installed import check_files, check_servers
+from gatelist.analysis.doctor.profiles import check_profiles
+from gatelist.analysis.doctor.unmatched import check_patterns
+from gatelist.analysis.findings import LEVELS, Finding
+from gatelist.inventory.mcp.pool import Pool
+from gatelist.project import Project
+
+
+def diagnose(project: Project, pool: Pool | None) -> list[Finding]:
+    """The gravest first. With no pool, what only a running server can tell is left out."""
+    findings = [
+        *check_files(project),
+        *check_servers(project, pool),
+        *check_patterns(project, pool),
+        *check_profiles(project),
+    ]
+    return sorted(dict.fromkeys(findings), key=lambda finding: LEVELS.index(finding.level))

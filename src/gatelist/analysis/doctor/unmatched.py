@@ -1,0 +1,139 @@
+"""Patterns that match nothing, each with the entry that was likely meant."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import filter as matching
+from typing import NamedTuple
+
+from gatelist.analysis.doctor.names import Names
+from gatelist.analysis.findings import Finding, Level
+from gatelist.inventory.mcp.pool import Pool
+from gatelist.policy.errors import nearest
+from gatelist.policy.patterns import is_literal, literal_prefix, matches_everything
+from gatelist.policy.profile import Profile
+from gatelist.project import Project
+
+
+class _Scope:
+    """The names that one list can match, and the starts of those that cannot be known now."""
+
+    def __init__(self, names: Iterable[str], unseen: Iterable[str] = ()) -> None:
+        self.names = frozenset(names)
+        self._unseen = tuple(unseen)
+
+    def has(self, pattern: str, *, exact: bool = False) -> bool:
+        literal = literal_prefix(pattern)
+        if pattern in self.names or (
+            literal.startswith(self._unseen) and (literal == pattern or not exact)
+        ):
+            return True
+        if exact or is_literal(pattern):
+            return False
+        return (
+            matches_everything(pattern)
+            or any(start.startswith(literal) for start in self._unseen)
+            or bool(matching(self.names, pattern))
+        )
+
+
+class _Entry(NamedTuple):
+    pattern: str
+    block: str
+    list_name: str
+    source: str
+
+
+def check_patterns(project: Project, pool: Pool | None) -> Iterator[Finding]:
+    checker = _Checker(project, Names(project, pool))
+    for profile in project.config.written:
+        yield from checker.check_lists(profile)
+        yield from checker.check_rules(profile)
+    document = project.config.document
+    for name, patterns in project.config.data.get("toolsets", {}).items():
+        for index, pattern in enumerate(patterns):
+            source = document.source("toolsets", name, index)
+            yield from checker.check(_Entry(pattern, "tools", "toolset", source))
+
+
+class _Checker:
+    def __init__(self, project: Project, names: Names) -> None:
+        self._names = names
+
+        def entries(block: str) -> list[str]:
+            return [
+                each.entry for each in names.things if each.block == block and "*" not in each.entry
+            ]
+
+        skills = list(project.skills)
+        short = [name for skill in skills for name in (skill.name, skill.name.rpartition("/")[2])]
+        aliases = [f"{server}__{name}" for server, name in names.tools]
+        # Resources need not be listed, and neither need the skills that a server serves.
+        open_ended = [f"{name}/resources/" for name in names.servers]
+        open_ended += [f"{name}/" for name in names.unseen]
+        items = [*entries("mcp"), *(f"{name}/" for name in names.servers)]
+        self._scopes = {
+            "tools": _Scope(entries("tools") + aliases, (f"{name}__" for name in names.unseen)),
+            "mcp": _Scope((item for item in items if "/" in item), open_ended),
+            "servers": _Scope(names.servers),
+            "skills": _Scope(short),
+            "skills.disabled": _Scope(short + [skill.declared_name for skill in skills]),
+            "skills.categories": _Scope(skill.category for skill in skills if skill.category),
+            "agents": _Scope(entries("agents")),
+            "plugins": _Scope(entries("plugins")),
+            "rules": _Scope(
+                [each.key for each in names.things if "*" not in each.key]
+                + [f"mcp:{name}/" for name in names.servers],
+                (f"mcp:{start}" for start in open_ended),
+            ),
+        }
+
+    def check_lists(self, profile: Profile) -> Iterator[Finding]:
+        for block in ("tools", "skills", "mcp", "agents", "plugins"):
+            for name in ("disabled", "allowed", "enabled", "categories", "independent"):
+                patterns: Sequence[str] = profile.data[block].get(name, ())
+                for index, pattern in enumerate(patterns):
+                    yield from self.check(
+                        _Entry(pattern, block, name, profile.locate(block, name, index))
+                    )
+
+    def check(self, entry: _Entry) -> Iterator[Finding]:
+        pattern, block, list_name, source = entry
+        where = f"{block}.{list_name}"
+        scope = self._scopes.get(where) or self._scopes[block]
+        if block == "mcp" and "/" not in pattern:
+            scope = self._scopes["servers"]
+        if scope.has(pattern, exact=list_name == "enabled"):
+            return
+        thing, sure = self._names.meant_by(pattern, block)
+        if list_name == "categories":
+            close, sure = nearest(pattern, scope.names), False
+            hint = f" Did you mean '{close}'?" if close else ""
+        elif list_name == "enabled" and not is_literal(pattern):
+            hint = " tools.enabled takes exact names; patterns go in tools.allowed."
+        elif thing is None:
+            hint = ""
+        elif thing.block == block:
+            hint = f" Did you mean '{thing.entry}'?"
+        else:
+            other = "disabled" if list_name == "disabled" else "allowed"
+            hint = f" Did you mean '{thing.entry}' in {thing.block}.{other}?"
+        level = _level(denies=list_name == "disabled", sure=sure)
+        yield Finding(level, f"'{pattern}' in {where} matches nothing.{hint}", source)
+
+    def check_rules(self, profile: Profile) -> Iterator[Finding]:
+        patterns = [(rule.pattern, rule.restricts, rule.source) for rule in profile.rules]
+        patterns += [
+            (hook.pattern, True, hook.source) for each in profile.hooks.values() for hook in each
+        ]
+        for pattern, restricts, source in patterns:
+            block, _, name = pattern.partition(":")
+            if self._scopes["rules"].has(pattern) or matches_everything(name):
+                continue
+            thing, sure = self._names.meant_by(name, block)
+            hint = f" Did you mean '{thing.key}'?" if thing and thing.key else ""
+            level = _level(denies=restricts, sure=sure)
+            yield Finding(level, f"the pattern '{pattern}' matches nothing.{hint}", source)
+
+
+def _level(*, denies: bool, sure: bool) -> Level:
+    """A deny that plainly misses its mark leaves open what its writer believes closed."""
+    return "error" if denies and sure else "warning"

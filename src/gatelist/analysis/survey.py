@@ -1,0 +1,126 @@
+"""Every agent against every installed tool, skill and MCP tool, with the context each costs."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from gatelist.config.servers import ServerSpec
+from gatelist.inventory.mcp.pool import Pool
+from gatelist.inventory.native import TOOLS
+from gatelist.policy.arguments import Arguments
+from gatelist.policy.decision import Decision, Verdict
+from gatelist.policy.keys import mcp_tool_key
+from gatelist.project import Project
+from gatelist.runtime import pins
+from gatelist.runtime.skill_tool import catalogue_line
+from gatelist.runtime.view import AgentView
+
+CHARACTERS_PER_TOKEN = 4
+
+
+class Entry(NamedTuple):
+    key: str
+    group: str  # "tools", "skills" or "mcp:SERVER"
+    label: str
+    description: str
+    tokens: int
+    read_only: bool = False
+
+
+class Cost(NamedTuple):
+    """Estimated tokens of definitions in each request: the agent's, and those with no gate."""
+
+    tokens: int
+    ungated: int
+
+    @property
+    def saved(self) -> float:
+        return 1 - self.tokens / self.ungated if self.ungated else 0.0
+
+
+class Survey:
+    def __init__(self, project: Project, pool: Pool, views: Mapping[str, AgentView]) -> None:
+        self.views = views
+        self._offers = {
+            agent: {offer.key: offer for offer in view.all_tools.values()}
+            for agent, view in views.items()
+        }
+        by_key = {entry.key: entry for entry in _entries(project, pool)}
+        self.entries = list(by_key.values())
+        self.verdicts = {
+            agent: {key: self.decision(agent, key).verdict for key in by_key} for agent in views
+        }
+        self.costs = {agent: self._cost(project, agent) for agent in views}
+
+    def decision(self, agent: str, key: str, arguments: Arguments | None = None) -> Decision:
+        """The policy's decision, with what only running servers tell: hints, pins, `required`."""
+        view = self.views[agent]
+        offer = self._offers[agent].get(key)
+        if offer and (arguments is None or offer.decision.denied):
+            return offer.decision
+        decision = view.policy.decide(key, arguments, read_only=bool(offer and offer.read_only))
+        if key.startswith("mcp:") and not offer:
+            return decision.overruled("inventory", Verdict.DENY, "its own server has no such tool")
+        if view.missing and key.startswith("tools:"):
+            return decision.overruled("required", Verdict.DENY, view.missing_notice)
+        return decision
+
+    def _cost(self, project: Project, agent: str) -> Cost:
+        groups = {"tools", "skills", *(f"mcp:{name}" for name in project.servers_of(agent))}
+        reachable = [entry for entry in self.entries if entry.group in groups]
+        verdicts = self.verdicts[agent]
+        return Cost(
+            sum(entry.tokens for entry in reachable if verdicts[entry.key] is not Verdict.DENY),
+            sum(entry.tokens for entry in reachable),
+        )
+
+
+def survey(
+    project: Project, pool: Pool, channel: str | None = None, agents: Iterable[str] | None = None
+) -> Survey:
+    lock = pins.read_lock(project.lock_file)
+    views = {
+        agent: AgentView(project, project.policy(agent, channel), pool, lock=lock)
+        for agent in (project.agent_ids if agents is None else agents)
+    }
+    return Survey(project, pool, views)
+
+
+def wanted_servers(
+    project: Project, channel: str | None = None, agents: Iterable[str] | None = None
+) -> list[ServerSpec]:
+    """The servers that at least one of the agents can use. No other is started, even to look."""
+    wanted: dict[tuple[str, str], ServerSpec] = {}
+    for agent in project.agent_ids if agents is None else agents:
+        policy = project.policy(agent, channel)
+        for name, spec in project.servers_of(agent).items():
+            if (name, spec.source) not in wanted and policy.may_use_server(name):
+                wanted[name, spec.source] = spec
+    return list(wanted.values())
+
+
+def estimate_tokens(text: str) -> int:
+    return -(-len(text) // CHARACTERS_PER_TOKEN)
+
+
+def _entries(project: Project, pool: Pool) -> Iterator[Entry]:
+    for name, tool in TOOLS.items():
+        yield _tool_entry(f"tools:{name}", "tools", name, tool.definition())
+    for skill in project.skills:
+        tokens = estimate_tokens(catalogue_line(skill))
+        yield Entry(skill.key, "skills", skill.name, skill.description, tokens)
+    for server in sorted(pool.servers, key=lambda server: server.name):
+        for definition in server.catalog.tools:
+            key = mcp_tool_key(server.name, definition["name"])
+            alias = f"{server.name}__{definition['name']}"
+            yield _tool_entry(key, f"mcp:{server.name}", alias, definition)
+
+
+def _tool_entry(key: str, group: str, alias: str, definition: Mapping[str, Any]) -> Entry:
+    description = str(definition.get("description") or "")
+    # The three fields that every model API is sent.
+    sent = {"name": alias, "description": description, "parameters": definition.get("inputSchema")}
+    tokens = estimate_tokens(json.dumps(sent, separators=(",", ":"), ensure_ascii=False))
+    hints = definition.get("annotations")
+    read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    return Entry(key, group, definition["name"], description, tokens, read_only)

@@ -62,6 +62,14 @@ tokens = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("expires", sa.Double),
 )
+# What the HTTP gateway remembers between a stateless client's request and its retry.
+retries = sa.Table(
+    "gatelist_retries",
+    _metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False, index=True),
+)
 audit = sa.Table(
     "gatelist_audit",
     _metadata,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.asks import Answer, Ask, Asker, Deadline, asking_rules
+from gatelist.runtime.asks import Answer, Ask, Asker, Deadline, Unanswered, asking_rules
 from gatelist.runtime.audit import open_log
 from gatelist.runtime.audit.rows import RowEncoder
 from gatelist.runtime.calls import Arguments, Call, Caller, Outcome
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gatelist.runtime.settling import Settler
 
 Cwd = str | os.PathLike[str] | None
+Skill = tuple[str, str] | None  # the name and category of a skill that a server serves
 _T = TypeVar("_T")
 
 # Threads start on demand. Asks that wait hold one each, and `MAX_WAITING` leaves the rest free.
@@ -46,17 +47,27 @@ class Guard:
         self.project = project
         self.policy = policy
         self.caller = Caller(policy.agent, tuple(policy.via), policy.channel, surface, conversation)
+        # Hears each decision as it is logged, on any thread.
+        self.observer: Callable[[Caller, Decision], None] | None = None
         self._log = open_log(project.state_dir)
         self._rows = RowEncoder(self.caller)
 
     def check_now(
-        self, key: str, arguments: Arguments, *, cwd: Cwd = None, read_only: bool = False
+        self,
+        key: str,
+        arguments: Arguments,
+        *,
+        cwd: Cwd = None,
+        read_only: bool = False,
+        skill: Skill = None,
     ) -> Decision | None:
         """Settled and logged without waiting; or None, with nothing done, if it needs `check`."""
         if self._log.blocks:
             return None
         call = _call(key, arguments, cwd, read_only)
-        decision = self.policy.decide(key, call.arguments, call.cwd, read_only=read_only)
+        decision = self.policy.decide(
+            key, call.arguments, call.cwd, read_only=read_only, skill=skill
+        )
         if decision.denied or (decision.allowed and not self.policy.hooks("before_tool", key)):
             return self._record(call, decision)
         return None
@@ -68,6 +79,7 @@ class Guard:
         *,
         cwd: Cwd = None,
         read_only: bool = False,
+        skill: Skill = None,
         asker: Asker | None = None,
     ) -> Decision:
         """Allow or deny. An ask goes to `asker`, else to whoever is watching."""
@@ -78,7 +90,7 @@ class Guard:
             answer = await asker(self.ask_for(decision, call.arguments))
             return await _in_thread(self._settler().from_answer, decision, answer)
 
-        return await self._check(_call(key, arguments, cwd, read_only), settle)
+        return await self._check(_call(key, arguments, cwd, read_only), skill, settle)
 
     async def check_or_ask(
         self,
@@ -87,6 +99,7 @@ class Guard:
         *,
         cwd: Cwd = None,
         read_only: bool = False,
+        skill: Skill = None,
         answer: Answer | None = None,
     ) -> Decision:
         """For a surface that cannot wait: an ask comes back, and the retry brings its `answer`.
@@ -99,7 +112,7 @@ class Guard:
                 return Outcome(decision)
             return await _in_thread(self._settler().from_answer, decision, answer)
 
-        return await self._check(_call(key, arguments, cwd, read_only), settle)
+        return await self._check(_call(key, arguments, cwd, read_only), skill, settle)
 
     def check_blocking(
         self,
@@ -170,9 +183,14 @@ class Guard:
                 _warn(f"{hook.source}: after_tool: {opinion.reason}")
 
     async def _check(
-        self, call: Call, settle: Callable[[Call, Decision, Deadline], Awaitable[Outcome]]
+        self,
+        call: Call,
+        skill: Skill,
+        settle: Callable[[Call, Decision, Deadline], Awaitable[Outcome]],
     ) -> Decision:
-        decision = self.policy.decide(call.key, call.arguments, call.cwd, read_only=call.read_only)
+        decision = self.policy.decide(
+            call.key, call.arguments, call.cwd, read_only=call.read_only, skill=skill
+        )
         outcome = Outcome(decision)
         deadline = Deadline()
         try:
@@ -245,7 +263,9 @@ class Guard:
         except Exception as error:  # noqa: BLE001
             reason = f"The call cannot be written to the audit log: {error}"
             _warn(reason)
-            return decision.overruled("audit", Verdict.DENY, reason)
+            decision = decision.overruled("audit", Verdict.DENY, reason)
+        if self.observer:
+            self.observer(self.caller, decision)
         return decision
 
     def _record_soon(self, call: Call, refusal: Decision) -> None:
@@ -264,6 +284,8 @@ def _call(key: str, arguments: Arguments | None, cwd: Cwd, read_only: bool) -> C
 def _failed(decision: Decision, error: Exception) -> Outcome:
     cause = error if isinstance(error, GatelistError) else repr(error)
     reason = f"The call could not be checked: {cause}"
+    if isinstance(error, Unanswered):
+        reason = f"Denied, as {error} ({decision.reason})"
     return Outcome(decision.overruled("guard", Verdict.DENY, reason))
 
 

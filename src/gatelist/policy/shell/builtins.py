@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from gatelist.policy.shell.command import HOLE
 from gatelist.policy.shell.expansion import GLOB_SETTINGS
 from gatelist.policy.shell.inner import Inner
+from gatelist.policy.shell.limits import STEP
 from gatelist.policy.shell.options import read_options
-from gatelist.policy.shell.place import Place
+from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place
 from gatelist.policy.shell.scope import Outcome, Scope, regardless
 from gatelist.policy.shell.syntax import ASSIGNMENT
 from gatelist.policy.shell.wrappers import script_run
@@ -60,13 +61,14 @@ def after_builtin(argv: Sequence[str], scope: Scope, place: Place) -> Outcome:
     name, arguments = argv[0], argv[1:]
     if name in ("cd", "pushd", "popd"):
         return _change_folder(name, arguments, scope, place)
-    if name == "exit" and len(arguments) < 2:
+    if name == "exit" and re.fullmatch(r"\d*", " ".join(arguments)):
         return regardless(scope._replace(ended=True))
     if HOLE in name:
         return regardless(scope.doubting_all()._replace(lost=True))
     if name in ("source", "."):
         return regardless(scope.doubting_all())
     if name in DECLARERS:
+        place.reading.spend(len(arguments) * min(len(arguments) + len(scope.variables), STEP**2))
         return regardless(_declare(name, arguments, scope))
     if name in NAME_TAKERS or (name == "printf" and re.match(r"-v|\0", "".join(arguments[:1]))):
         return regardless(_doubt_named(arguments, scope))
@@ -80,7 +82,7 @@ def after_builtin(argv: Sequence[str], scope: Scope, place: Place) -> Outcome:
 def enter(targets: Sequence[str], scope: Scope, place: Place) -> Scope:
     """The scope of a program that moves to each folder in turn."""
     for target in targets:
-        if HOLE in target:
+        if not _is_known(target, place):
             place = place._replace(lost=True)
         else:
             lost = place.lost and not target.startswith("/")
@@ -96,7 +98,7 @@ def _change_folder(name: str, arguments: Sequence[str], scope: Scope, place: Pla
         return Outcome(scope.moved((*scope.visited, place.folder), lost=lost), scope)
     targets = options.operands[:1] or scope.values("HOME")
     searched = "CDPATH" in scope.variables and not target.startswith(("/", "./", "../"))
-    if searched or any(HOLE in text for text in targets):
+    if searched or not all(_is_known(text, place) for text in targets):
         # OLDPWD is doubted so that a later `cd -` does not trust the guess.
         return Outcome(scope.moved([place.folder], lost=True).doubting(["OLDPWD"]), scope)
     paths = [place.path(text) for text in targets]
@@ -111,8 +113,13 @@ def _change_folder(name: str, arguments: Sequence[str], scope: Scope, place: Pla
     return Outcome(moved, moved if sure else scope)
 
 
+def _is_known(target: str, place: Place) -> bool:
+    return HOLE not in target and len(place.path(target)) <= MAX_PATH_LENGTH
+
+
 def _can_enter(paths: Sequence[str], place: Place) -> bool:
     """Looking up `.` in a folder takes the same permission as entering it."""
+    place.reading.spend(len(paths) * len(place.touched))
     return all(
         place.exists(f"{path}/.")
         and not any(f"{posixpath.normpath(path)}/".startswith(f"{old}/") for old in place.touched)
@@ -137,7 +144,7 @@ def _declare(name: str, arguments: Sequence[str], scope: Scope) -> Scope:
 
 def _doubt_named(arguments: Sequence[str], scope: Scope) -> Scope:
     if any(HOLE in argument.partition("=")[0] for argument in arguments):
-        return scope.doubting_all()
+        return scope.doubting(scope.variables)
     # An option's letters may be joined to the name: `printf -vNAME`.
     words = [re.sub(r"^-\w", "", argument) for argument in arguments]
-    return scope.doubting(re.findall(r"[A-Za-z_]\w*", " ".join(words))[:100])
+    return scope.doubting(re.findall(r"[A-Za-z_]\w*", " ".join(words)))

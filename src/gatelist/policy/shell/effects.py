@@ -18,7 +18,7 @@ _READER_NAMES = (
     " file wc du df diff cmp comm cut paste join column fold fmt rev tr od hexdump strings jq"
     " md5sum sha1sum sha256sum sha512sum shasum cksum realpath readlink basename dirname echo"
     " printf test [ [[ true false : cd pushd popd pwd which type command source . export alias"
-    " eval trap read sleep date yamllint shellcheck mypy pytest zcat lsof"
+    " eval trap read sleep date yamllint shellcheck zcat lsof"
 )
 _GIT_READER_NAMES = (
     "diff log show status add commit blame annotate grep ls-files ls-tree cat-file rev-parse"
@@ -35,8 +35,9 @@ _OUTPUT_OPTIONS = {
     "git": "--output",
     **dict.fromkeys(("time", "strace", "ltrace"), "-o --output"),
 }
+_WRITERS = ("rm", "mv", "cp", "ln", "tee", "sed", "truncate", "shred", "unlink", "chmod", "dd")
 _ADMINISTRATION = ("approve", "token", "pin", "install", "uninstall", "login", "migrate", "web")
-_GATELIST = r"gatelist(\.\w+|\[.*\])*([@=<>~].*)?"
+_GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
 _INTERPRETERS = r"(python|pypy)[\d.]*|node|ruby|perl|php"
 
 
@@ -53,9 +54,16 @@ def files_read(arguments: Iterable[str], place: Place) -> list[str]:
 def files_changed(name: str, arguments: Sequence[str], place: Place) -> tuple[list[str], list[str]]:
     """What the command may change, and the trees that it may destroy."""
     changed, destroyed = _changed(name, arguments, place)
-    trees = [place.path(text) for text in destroyed if text and HOLE not in text]
+    known = (text for text in destroyed if HOLE not in text and 0 < len(text) <= MAX_PATH_LENGTH)
+    trees = [place.path(text) for text in known]
     paths = [place.path(text) for argument in changed for text in _named(argument, place)]
     return [*paths, *trees], trees
+
+
+def changes_unnamed_files(name: str, arguments: Sequence[str], place: Place) -> bool:
+    """Whether it is a program that changes files, and is given one that is computed."""
+    computed = name in _WRITERS and any(HOLE in argument for argument in arguments)
+    return computed and any(text[:1] == HOLE for text in _changed(name, arguments, place)[0])
 
 
 def administers(argv: Sequence[str]) -> bool:
@@ -116,7 +124,7 @@ def _named(argument: str, place: Place) -> Iterator[str]:
 def _changed(
     name: str, arguments: Sequence[str], place: Place
 ) -> tuple[Sequence[str], Sequence[str]]:
-    if name in _READERS or name in SHELLS:
+    if name in _READERS:
         return (), ()
     if name == "git":
         return _git(git_options(arguments).operands, place)
@@ -164,6 +172,8 @@ def _written(name: str, arguments: Sequence[str]) -> Sequence[str]:
         return ()
     if re.fullmatch(_GATELIST, name):
         return _written_by_gatelist(arguments)
+    if name in SHELLS:
+        return read_options(arguments, "-o -O").operands[1:]
     if re.fullmatch(_INTERPRETERS, name):
         return _beside_script(arguments)
     return arguments
@@ -200,14 +210,19 @@ def _copy(name: str, arguments: Sequence[str], place: Place) -> tuple[list[str],
         sources, targets = (sources[:-1], sources[-1:]) if len(sources) > 1 else (sources, ["."])
     target = targets[-1]
     merges = options.has("-T --no-target-directory")
+    # The line may make the folder first.
+    made = posixpath.normpath(place.path(target)) in place.touched
+    is_folder = _is_folder(target, place) or made or HOLE in target or place.lost
     landed = [
         posixpath.join(target, entry)
         for source in sources
+        if is_folder or target.endswith("/") or len(sources) > 1
         for entry in _entries(source, place, merges or (name == "rsync" and source.endswith("/")))
     ]
     links = name == "ln" or (name == "cp" and options.has("-l -s --link --symbolic-link"))
-    trees = landed if name in ("mv", "ln") or options.has("-r -R -a --recursive --archive") else []
-    if trees and not _is_folder(target, place):
+    whole = name in ("mv", "ln") or options.has("-r -R -a --recursive --archive")
+    trees = landed if whole else []
+    if whole and not _is_folder(target, place):
         trees = [*trees, target]
     if any(option.startswith("--del") for option, _ in options.given):
         trees = [*trees, target]

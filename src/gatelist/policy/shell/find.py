@@ -1,12 +1,13 @@
 """`find` and `fd`: the commands they run, and the files they would run them on."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from fnmatch import fnmatchcase
+from itertools import product, takewhile
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import Field
 from gatelist.policy.shell.inner import Inner
-from gatelist.policy.shell.limits import Reading
+from gatelist.policy.shell.limits import STEP, Reading
 from gatelist.policy.shell.place import Place, escape_glob
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -18,9 +19,8 @@ _MAX_FOUND = 200
 def unwrap_find(arguments: Sequence[str], place: Place) -> Inner:
     own, commands = _cut(arguments, _RUNS)
     paths = found_by(own, place) if commands else []
-    filled = [_filled(command, paths) for command in commands]
-    # An unquoted variable could hold an -exec as well, but is all but always a folder.
-    return Inner(own, commands=filled)
+    place.reading.spend(STEP * len(paths) * arguments.count("{}"))
+    return Inner(own, commands=[_filled(command, paths) for command in commands])
 
 
 def unwrap_fd(arguments: Sequence[str]) -> Inner:
@@ -33,22 +33,34 @@ def found_by(arguments: Sequence[str], place: Place) -> list[str]:
     rest = [argument for argument in arguments if argument not in ("-H", "-L", "-P")]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), rest)) or ["."]
     roots = [root for root in roots if HOLE not in root]
-    tests = [n for n, word in enumerate(rest[:-1]) if word in _NAMES]
-    wanted = [n for n in tests if rest[n - 1 : n] not in (["!"], ["-not"])]
-    if not wanted:
-        return roots
+    wanted, unwanted = _name_tests(rest)
     # A sample that is cut short is no reason to doubt the line.
     sampler = place._replace(reading=Reading())
-    found: list[str] = []
-    for root in roots:
-        for n in wanted:
-            name = (
-                rest[n + 1].rstrip("/*").rpartition("/")[2] if "/" in rest[n + 1] else rest[n + 1]
-            )
-            for level in _LEVELS if HOLE not in name else ():
-                found += sampler.glob(f"{escape_glob(root)}/{level}{name or '*'}")[:_MAX_FOUND]
-                place.reading.spend(10_000)
+    globs = [level + name for name in wanted for level in _LEVELS] if wanted else ["*"]
+    found = [] if wanted else list(roots)
+    for root, glob in product(roots, globs):
+        place.reading.spend(_MAX_FOUND * (STEP + len(unwanted)))
+        found += (
+            path
+            for path in sampler.glob(f"{escape_glob(root)}/{glob}")[:_MAX_FOUND]
+            if not any(fnmatchcase(part, name) for part in path.split("/") for name in unwanted)
+        )
     return found
+
+
+def _name_tests(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The file names that the tests pick, and those that they rule out."""
+    wanted: list[str] = []
+    unwanted: list[str] = []
+    padded = ["", *arguments, ""]
+    for n, word in enumerate(padded[:-2]):
+        if word in _NAMES and HOLE not in (text := padded[n + 1]):
+            name = text.rstrip("/*").rpartition("/")[2] if "/" in text else text
+            if padded[n - 1] not in ("!", "-not") and padded[n + 2] != "-prune":
+                wanted.append((name.lower() if word.startswith("-i") else name) or "*")
+            elif "-o" not in arguments or padded[n + 2] == "-prune":
+                unwanted.append(name)
+    return wanted, unwanted
 
 
 def _cut(arguments: Sequence[str], marks: Sequence[str]) -> tuple[list[str], list[list[str]]]:

@@ -9,6 +9,7 @@ from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.options import Options, read_options
 
 _GLOBAL = "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source"
+_MAX_SETTINGS = 64
 _COMMAND_SETTINGS = (
     r"core\.(pager|editor|sshcommand|askpass|fsmonitor)|sequence\.editor|diff\.external|pager\..*"
     r"|.*\.(cmd|command|textconv|clean|smudge|driver)"
@@ -32,7 +33,11 @@ def unwrap_git(arguments: Sequence[str]) -> Inner:
     command = options.operands
     settings = [text.partition("=")[::2] for text in options.values("-c")]
     settings += [(text.partition("=")[0], HOLE) for text in options.values("--config-env")]
+    if len(settings) > _MAX_SETTINGS:
+        return Inner(arguments, unreadable=f"it gives git more than {_MAX_SETTINGS} settings")
     equivalents = [["git", *command]]
+    if command and command[0].startswith(HOLE):
+        equivalents.append(["git", ANY_WORDS, *command[1:]])
     if any(ANY_WORDS in word for word in arguments[: len(arguments) - len(command)]):
         equivalents.append(["git", ANY_WORDS, *command])
     lines = [value for key, value in settings if _is_command(key.lower(), value)]
@@ -63,7 +68,7 @@ def _is_command(key: str, value: str) -> bool:
 def _stored_aliases(command: Sequence[str]) -> list[tuple[str, str]]:
     if list(command[:1]) != ["config"]:
         return []
-    pairs = pairwise(command[1:])
+    pairs = pairwise(command[1:8])
     return [(key, value) for key, value in pairs if key.lower().startswith("alias.")]
 
 

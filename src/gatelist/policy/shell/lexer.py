@@ -205,7 +205,7 @@ class Lexer(Scanner):
     def _case_patterns(self) -> None:
         self._skip_lines()
         opened = self.take(r"\(")
-        patterns = []
+        patterns: list[Word] = []
         while word := self._next_word():
             if word.bare == "esac" and not (opened or patterns):
                 self._outline.close("esac", self._redirects())

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 MAX_LENGTH = 262_144
 MAX_DEPTH = 32
 MAX_COMMANDS = 1000
+MAX_VARIABLES = 500
 # Roughly characters handled. Loops, functions and variables make this more than the length.
-MAX_WORK = 6_000_000
+MAX_WORK = 4_000_000
 # What one word or one look at the disk counts for.
 STEP = 40
 

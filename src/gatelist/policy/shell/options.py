@@ -46,13 +46,13 @@ def _spelled_out(argument: str, valued: list[str]) -> tuple[list[tuple[str, str]
     if argument.startswith("--"):
         name, equals, value = argument.partition("=")
         return [(name, value)], not equals and _is_among(name, valued)
-    given = []
+    given: dict[tuple[str, str], None] = {}
     for index, letter in enumerate(argument[1:], start=2):
         name = f"-{letter}"
         if name in valued or f"{name}?" in valued:
             return [*given, (name, argument[index:])], name in valued and index == len(argument)
-        given.append((name, ""))
-    return given, False
+        given[name, ""] = None
+    return list(given), False
 
 
 def _is_among(name: str, listed: list[str]) -> bool:

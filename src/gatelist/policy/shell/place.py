@@ -32,7 +32,10 @@ class Place(NamedTuple):
 
     def exists(self, path: str) -> bool:
         self.reading.spend(STEP)
-        return self.files.exists(path)
+        # The folder before a `..` may be one that the line makes first.
+        return self.files.exists(path) or (
+            "/../" in path and bool(self.touched) and self.files.exists(posixpath.normpath(path))
+        )
 
     def glob(self, pattern: str) -> list[str]:
         """Matches in sorted order, relative if the pattern is."""

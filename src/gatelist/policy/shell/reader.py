@@ -9,7 +9,12 @@ from math import prod
 from gatelist.policy.files import Files
 from gatelist.policy.shell import builtins
 from gatelist.policy.shell.command import HOLE, Command, Line
-from gatelist.policy.shell.effects import administers, files_changed, files_read
+from gatelist.policy.shell.effects import (
+    administers,
+    changes_unnamed_files,
+    files_changed,
+    files_read,
+)
 from gatelist.policy.shell.expansion import GLOB_SETTINGS, Expander, Field, as_typed, variable_of
 from gatelist.policy.shell.flow import Flow, with_parameters
 from gatelist.policy.shell.inner import Inner
@@ -24,6 +29,7 @@ from gatelist.policy.shell.spellings import spell
 from gatelist.policy.shell.syntax import ASSIGNMENT, Simple, Word
 from gatelist.policy.shell.wrappers import is_stream, unwrap
 
+_NAME_PRINTERS = ("echo", "printf", "ls", "find", "realpath", "readlink", "basename")
 _BASH_LIKE = ("bash", "zsh", "eval", "trap", "alias")
 
 
@@ -34,7 +40,9 @@ def read_line(line: str, cwd: str, files: Files) -> Line:
     if HOLE in line:
         raise ValueError("A shell line may not hold a NUL character.")
     reader = _Reader(cwd, files)
-    reader.run(parse(line, reader.reading), Scope((cwd,), {"HOME": (files.home,)}))
+    reader.read(line)
+    if reader.reading.unreadable:
+        reader.suspect_printed_text()
     return Line(reader.record.commands(), reader.reading.unreadable)
 
 
@@ -44,6 +52,22 @@ class _Reader(Flow):
         self.record = Record()
         self._start = cwd
         self._files = files
+
+    def read(self, line: str) -> None:
+        self.run(parse(line, self.reading), Scope((self._start,), {"HOME": (self._files.home,)}))
+
+    def suspect_printed_text(self) -> None:
+        """What a line prints may be what it runs unseen, and no rule need be there to ask."""
+        other = _Reader(self._start, self._files)
+        other.reading = self.reading
+        for text, written in self.record.printed.items():
+            other.record = Record()
+            other.read(text.replace(HOLE, "${_}"))
+            for each in other.record.commands():
+                changes = (*each.changes, *filter(None, each.redirects))
+                self.record.add(
+                    Command(written, (), (), (), changes, each.destroys, each.administers)
+                )
 
     def simple(self, simple: Simple, scope: Scope) -> Outcome:
         words = (*simple.assignments, *simple.words, *(r.target for r in simple.redirects))
@@ -70,7 +94,7 @@ class _Reader(Flow):
                     self.run(script, scope._replace(fed=scope.fed or part.text.startswith(">(")))
             if part.kind == "computed" and re.match(r"\$?\(\(|\$\[|\$\{.*=", part.text, re.DOTALL):
                 self.reading.spend(len(part.text))
-                scope = scope.doubting(unique(re.findall(r"[A-Za-z_]\w*", part.text))[:100])
+                scope = scope.doubting(re.findall(r"[A-Za-z_]\w*", part.text))
         return scope
 
     def _expanders(self, words: Sequence[Word], scope: Scope) -> Iterator[Expander]:
@@ -102,6 +126,7 @@ class _Reader(Flow):
             value = expander.text(word).partition("=")[2]
             values.append(expander.home_expanded(value) if in_home else value)
         if appends:
+            self.reading.spend(len(values) * sum(map(len, scope.values(name))))
             values = [old + new for old in scope.values(name) for new in values]
         return self._assign(name, values, scope)
 
@@ -147,6 +172,10 @@ class _Reader(Flow):
         prefixes = [expander.text(word) for word in simple.assignments]
         prefixed = (" ".join([*prefixes, *argv]),) if prefixes else ()
         self.record.add(Command(written, prefixed, tuple(streams.reads), tuple(streams.writes)))
+        if None in streams.writes:
+            self._suspect_named_files(written)
+        printed = " ".join(argv[1:]) if argv[:1] in (["echo"], ["printf"]) else ""
+        self.record.note_printed(written, streams.texts if argv == ["cat"] else [printed])
         here = environment._replace(folders=(place.folder,))
         feeds = streams.piped or bool(streams.texts)
         if not argv:
@@ -156,7 +185,7 @@ class _Reader(Flow):
             return regardless(scope._replace(fed=scope.fed or feeds))
         if prefixes:
             # Whether a prefix outlasts its command depends on the command and on the shell.
-            names = [prefix.partition("=")[0].rstrip("+") for prefix in prefixes]
+            names = unique(prefix.partition("=")[0].rstrip("+") for prefix in prefixes)
             outcome = Outcome(*(_without(names, side, scope) for side in outcome))
         if any(each.target.source not in ("/dev/null", "1", "2") for each in simple.redirects):
             # A redirection that fails skips the command.
@@ -165,7 +194,7 @@ class _Reader(Flow):
 
     def _arguments(self, words: Sequence[Word], expander: Expander) -> list[str]:
         if words and words[0].source.startswith("(("):
-            return [Field(words[0].source, words[0])]
+            return ["(("]
         if not words or words[0].bare not in ("[[", *builtins.DECLARERS):
             return expander.fields(words)
         argv: list[str] = []
@@ -210,18 +239,29 @@ class _Reader(Flow):
         forms = [argv, *inner.equivalents]
         name = program(argv[0])
         changes, destroys = files_changed(name, argv[1:] if name == "git" else inner.own, there)
+        if changes_unnamed_files(name, inner.own, there):
+            self._suspect_named_files(written)
+        reads = files_read(inner.own, there)
+        if name in _NAME_PRINTERS:
+            self.record.named.update(dict.fromkeys(reads))
         entered = [there.folder] if inner.folders and not there.lost else []
         self.record.add(
             Command(
                 written,
                 tuple(text for form in forms for text in spell(form, place, self._start)),
-                (*entered, *files_read(inner.own, there)),
+                (*entered, *reads),
                 (),
                 tuple(changes),
                 tuple(destroys),
                 any(map(administers, forms)),
             )
         )
+
+    def _suspect_named_files(self, written: str) -> None:
+        """A computed path is likely to be one that the line has printed: `echo x | xargs rm`."""
+        self.reading.spend(STEP * len(self.record.named))
+        named = [path for path in self.record.named if not self._files.is_dir(path)]
+        self.record.add(Command(written, changes=tuple(named)))
 
     def _read_names(self, argv: Sequence[str], scope: Scope) -> None:
         for argument in argv[1:]:
@@ -239,7 +279,8 @@ class _Reader(Flow):
         self.reading.doubt(inner.unreadable)
         for setting in inner.environment:
             variable, _, value = setting.partition("=")
-            scope = self._assign(variable, [value], scope)
+            guesses = scope.values(variable) if value == HOLE else ()
+            scope = self._assign(variable, [value, *guesses], scope)
         lines = list(inner.lines)
         if inner.runs_input:
             lines += streams.texts
@@ -255,7 +296,7 @@ class _Reader(Flow):
             after = reduce(Scope.either, scopes)._replace(fed=scope.fed)
         for argv in filter(None, inner.commands):
             with self.reading.nested():
-                written = " ".join(as_typed(argv))
+                written = " ".join(as_typed(argv)) or '"$@"'
                 after = after.either(self._invoke(written, argv, scope, place, streams).either)
         return after
 

@@ -130,15 +130,16 @@ class Scanner(ABC):
         last, opened = parts[-1], self.at
         if last.kind != "text" or last.quoted:
             return False
+        self.reading.spend(opened - start)
         if last.text.endswith("=") and re.fullmatch(ASSIGNMENT, self.text[start:opened]):
             self.at += 1
-            scripts = self._until(")", "(", comments=True)
+            scripts = self._until(")", "(", words=True)
             parts.append(Part("computed", self.text[opened : self.at], False, scripts))
             return True
-        if last.text[-1] not in "?*+@!" or self.text[opened + 1 :].lstrip(" \t").startswith(")"):
+        if last.text[-1] not in "?*+@!" or re.compile(r"\([ \t]*\)").match(self.text, opened):
             return False
         self.at += 1
-        scripts = self._until(")", "(")
+        scripts = self._until(")", "(", words=True)
         parts[-1] = last._replace(text=last.text[:-1] + "*", scripts=scripts)
         self.reading.doubt("it uses an extended glob")
         return True
@@ -195,25 +196,29 @@ class Scanner(ABC):
             self.reading.doubt("it has an expansion that may run commands")
         return Part("computed", source, quoted, scripts)
 
-    def _until(self, closer: str, opener: str, *, comments: bool = False) -> tuple[Node, ...]:
+    def _until(self, closer: str, opener: str, *, words: bool = False) -> tuple[Node, ...]:
         """Pass over the inside of a bracket, and give the substitutions in it."""
         parts: list[Part] = []
-        depth = 1
+        depth, starts_word = 1, True
         with self.reading.nested():
             while depth and self.at < len(self.text):
                 self.reading.spend(STEP)
                 character = self.text[self.at]
                 depth += (character == opener) - (character == closer)
-                if comments and self.take(r"(?<=[ \t\n(])#.*"):
+                if self.take(r"\\\n") or (words and starts_word and self.take("#.*")):
                     continue
-                parts += self._bracketed(closer)
+                starts_word = character in " \t\n"
+                if words and self.sees("<(", ">("):
+                    parts.append(self._substitution(quoted=True))
+                else:
+                    parts += self._bracketed(closer)
         if depth:
             self.reading.doubt(SYNTAX_ERROR)
         return tuple(script for part in parts for script in part.scripts)
 
     def _bracketed(self, closer: str) -> list[Part]:
-        if self.sees("<(", ">(") and closer != "]":
-            return [self._substitution(quoted=True)]
+        if closer == "}" and self.sees("<(", ">("):
+            self.reading.doubt("it has an expansion that may run commands")
         if self.sees("'", "$'"):
             # Whether these quote anything here depends on the operator and on the shell.
             text = self._unquoted()[0].text

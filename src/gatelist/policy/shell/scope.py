@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from gatelist.policy.shell.command import HOLE
+from gatelist.policy.shell.limits import MAX_VARIABLES
 
 MAX_VALUES = 200
 _MAX_VALUE_LENGTH = 4096
@@ -14,6 +15,8 @@ _SHELL_OWNED = (
     r"_|\d+|[@*]|(OLD)?PWD|REPLY|OPT(ARG|IND)|MAPFILE|S?RANDOM|SECONDS|LINENO|E?UID|PPID|GROUPS"
     r"|FUNCNAME|PIPESTATUS|DIRSTACK|HISTCMD|SHELLOPTS|(BASH|EPOCH).*"
 )
+# That one of these has been set at all changes how later words are read.
+_SETTINGS = ("IFS", "CDPATH", "GLOBIGNORE", "PWD", "OLDPWD")
 
 T = TypeVar("T")
 
@@ -42,6 +45,8 @@ class Scope(NamedTuple):
         return unique((*values, HOLE)) if self.unsettled else values
 
     def assign(self, name: str, values: Iterable[str]) -> "Scope":
+        if len(self.variables) > MAX_VARIABLES:
+            raise ValueError(f"A shell line may set at most {MAX_VARIABLES} variables.")
         kept = [value if len(value) <= _MAX_VALUE_LENGTH else HOLE for value in values]
         if not kept or re.fullmatch(_SHELL_OWNED, name):
             kept.append(HOLE)
@@ -49,7 +54,8 @@ class Scope(NamedTuple):
 
     def doubting(self, names: Iterable[str]) -> "Scope":
         """These variables may have been given any value."""
-        doubted = {name: _bounded((*self.values(name), HOLE)) for name in names}
+        known = (name for name in names if name in self.variables or name in _SETTINGS)
+        doubted = {name: _bounded((*self.values(name), HOLE)) for name in known}
         return self._replace(variables={**self.variables, **doubted}) if doubted else self
 
     def doubting_all(self) -> "Scope":

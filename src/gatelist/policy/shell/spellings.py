@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import as_typed
-from gatelist.policy.shell.place import Place
+from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place
 
 
 def spell(argv: Sequence[str], place: Place, start: str) -> Iterator[str]:
@@ -22,7 +22,7 @@ def spell(argv: Sequence[str], place: Place, start: str) -> Iterator[str]:
 
 def _names(name: str, place: Place, start: str) -> Iterator[str]:
     base = name.rpartition("/")[2]
-    if HOLE in base or (base != "[" and any(mark in base for mark in "*?[") and base != "[["):
+    if HOLE in base or (base not in ("[", "[[") and any(mark in base for mark in "*?[")):
         # It may be any program, a wrapper included.
         yield ANY_WORDS
         return
@@ -34,7 +34,7 @@ def _names(name: str, place: Place, start: str) -> Iterator[str]:
         yield f"git {base[4:]}"
     # A package that is run at a version: npx tool@2.
     yield base.partition("@")[0] or base
-    if "/" in name and HOLE not in name:
+    if "/" in name and HOLE not in name and len(name) <= MAX_PATH_LENGTH:
         path = posixpath.normpath(place.path(name))
         relative = posixpath.relpath(path, start)
         yield from (path, relative, f"./{relative}")

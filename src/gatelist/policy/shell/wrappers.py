@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
@@ -30,6 +31,8 @@ class _Wrapper(NamedTuple):
     shell: bool = False
     # It joins the command's words and hands them to a shell.
     joins: bool = False
+    # NAME=VALUE may stand before the command.
+    settings: bool = False
 
 
 _SUDO = _Wrapper(
@@ -38,6 +41,7 @@ _SUDO = _Wrapper(
     folder="-D --chdir",
     idle="-e -l --edit --list",
     shell=True,
+    settings=True,
 )
 _UV = _Wrapper(
     "-p -w -i -f -P -C --python --with --with-editable --with-requirements --from --extra --group"
@@ -68,8 +72,8 @@ _WRAPPERS = {
     "direnv exec": _Wrapper(skip=1),
     "command": _Wrapper(idle="-v -V"),
     "exec": _Wrapper("-a"),
-    "time": _Wrapper("-f -o --format --output"),
-    "env": _Wrapper("-u -P -a --unset --argv0", folder="-C --chdir"),
+    "time": _Wrapper("-f -o --format --output", settings=True),
+    "env": _Wrapper("-u -P -a --unset --argv0", folder="-C --chdir", settings=True),
     "timeout": _Wrapper("-s -k --signal --kill-after", skip=1),
     "nice": _Wrapper("-n --adjustment"),
     "ionice": _Wrapper("-c -n --class --classdata", idle="-p -P -u"),
@@ -93,7 +97,7 @@ _WRAPPERS = {
     "xvfb-run": _Wrapper("-e -f -n -p -s -w --server-args --server-num"),
     "sshpass": _Wrapper("-p -f -d -P"),
     "dotenv": _Wrapper("-e -f -v"),
-    "cross-env": _Wrapper(),
+    "cross-env": _Wrapper(settings=True),
     "entr": _Wrapper(joins=True),
     "flock": _Wrapper("-w -E --wait --timeout --conflict-exit-code", skip=1, line="-c --command"),
     "script": _Wrapper("-E -I -O -B -T -m -o", skip=1, line="-c --command", shell=True),
@@ -102,7 +106,7 @@ _WRAPPERS = {
     "watch": _Wrapper("-n -q -d? --interval --equexit", joins=True),
 }
 _GNU_NAMED = ("genv", "gtimeout", "gnice", "gnohup", "gstdbuf", "gtime", "gxargs", "gfind")
-_RUNNERS = {name.split()[0]: wrapper for name, wrapper in _WRAPPERS.items() if " " in name}
+_RUNNERS = {name.split()[0] for name in _WRAPPERS if " " in name}
 
 
 def unwrap(argv: Sequence[str], place: Place) -> Inner:
@@ -147,17 +151,17 @@ def _wrapped(wrapper: _Wrapper, arguments: Sequence[str]) -> Inner:
         more = _options(wrapper, command[1:])
         options.given.extend(more.given)
         command = more.operands
-    settings = 0
-    while settings < len(command) and re.match(r"[^=/\0]+=|-$", command[settings]):
-        settings += 1
-    environment, command = command[:settings], command[settings:]
+    environment = list(takewhile(_is_setting, command)) if wrapper.settings else []
+    command = command[len(environment) :]
+    if "-" in environment or options.has("-i -u -c --ignore-environment --unset"):
+        environment.append(f"HOME={HOLE}")
     own = arguments[: len(arguments) - len(command)]
     lines = options.values(wrapper.line)
     inner = Inner(own, lines=lines, folders=options.values(wrapper.folder), environment=environment)
     if any(ANY_WORDS in argument for argument in own):
         inner = inner._replace(equivalents=[[ANY_WORDS]])
-    elif own and own[-1].startswith("--") and own[-1] != "--" and "=" not in own[-1]:
-        # An option that is not listed here may take a value.
+    elif own and re.fullmatch(r"--[^=]+|\0", own[-1]):
+        # An option that is computed, or not listed here, may take a value.
         inner = inner._replace(equivalents=[_options(wrapper, command[1:]).operands])
     if not command:
         return inner._replace(runs_input=wrapper.shell and not lines)
@@ -166,19 +170,22 @@ def _wrapped(wrapper: _Wrapper, arguments: Sequence[str]) -> Inner:
     return inner._replace(commands=[command])
 
 
+def _is_setting(argument: str) -> bool:
+    return argument == "-" or "=" in argument.partition(HOLE)[0]
+
+
 def _runner(name: str, arguments: Sequence[str]) -> Inner:
     """A package manager, of whose subcommands one or two run a command."""
-    wrapper, rest = _RUNNERS[name], list(arguments)
-    folders: list[str] = []
-    for _ in range(2):
-        options = _options(wrapper, rest)
-        if not options.operands:
-            break
-        folders += options.values(wrapper.folder)
-        name, rest = f"{name} {options.operands[0]}", options.operands[1:]
-        if name in _WRAPPERS:
-            inner = _wrapped(_WRAPPERS[name], rest)
+    for index, word in enumerate(arguments):
+        before = arguments[max(index - 1, 0) : index]
+        subcommand = f"tool {word}" if "tool" in before else word
+        if wrapper := _WRAPPERS.get(f"{name} {subcommand}"):
+            inner = _wrapped(wrapper, arguments[index + 1 :])
+            folders = _options(wrapper, arguments[:index]).values(wrapper.folder)
             return inner._replace(folders=[*folders, *inner.folders])
+        # What follows an option may be its value.
+        if word != "tool" and not any(text.startswith("-") for text in (word, *before)):
+            break
     return Inner(arguments)
 
 
@@ -254,7 +261,7 @@ def _xargs(arguments: Sequence[str]) -> Inner:
         return Inner(own, commands=[[ANY_WORDS, *command]])
     if not command:
         return Inner(own)
-    marks = [mark or "{}" for mark in options.values("-I -J -i --replace")]
+    marks = [mark or "{}" for mark in options.values("-I -J -i --replace")[-1:]]
     for mark in marks:
         command = [_with_hole(argument, mark) for argument in command]
     # A later -L or -n turns the replacement off again.

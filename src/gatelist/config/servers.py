@@ -29,6 +29,7 @@ class ServerSpec(NamedTuple):
     call_timeout: float
     root: str
     source: str
+    protocol: str = "auto"
 
     @classmethod
     def from_entry(
@@ -50,6 +51,7 @@ class ServerSpec(NamedTuple):
             call_timeout=entry.get("call_timeout", DEFAULT_CALL_TIMEOUT),
             root=root,
             source=source,
+            protocol=entry.get("protocol", "auto"),
         )
 
     def same_as(self, other: "ServerSpec") -> bool:

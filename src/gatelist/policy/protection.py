@@ -49,8 +49,10 @@ class Protection:
                 return True
             if posixpath.basename(spelling) in self._names:
                 return True
-            # Much names the root, or a folder above it, only to work there: `repo_path: .`
-            if spelling in self._holders and (whole_tree or within(spelling, self._root)):
+            # Much names a folder only to work in it, as `repo_path: .` does. But `.claude` and
+            # its kin hold little else than settings.
+            is_settings = (within(spelling, self._root) or "").startswith(".")
+            if spelling in self._holders and (whole_tree or is_settings):
                 return True
         return False
 

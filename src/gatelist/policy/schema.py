@@ -70,6 +70,7 @@ SERVER = record(
         "url": WORD.about("The address of a remote server."),
         "headers": map_of(SCALAR),
         "oauth": _OAUTH,
+        "protocol": choice("auto", "legacy").about("legacy: always begin with initialize."),
         "start_timeout": POSITIVE.about("Seconds."),
         "call_timeout": POSITIVE.about("Seconds."),
         "disabled": FLAG,

@@ -107,7 +107,9 @@ class SingleCall(NamedTuple):
             return Called(
                 self.guard.refuse(offer.key, listed.reason, self.arguments, listed.source)
             )
-        decision = await self._check(offer.key, self.arguments, read_only=offer.read_only)
+        # The server reads relative paths from its own folder, whatever ours is.
+        there = self._replace(cwd=server.cwd)
+        decision = await there._check(offer.key, self.arguments, read_only=offer.read_only)
         params = {"name": offer.name, "arguments": self.arguments}
         return await self._request(
             decision, server, "tools/call" if is_tool else "prompts/get", params

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -19,7 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def isolated_environment(tmp_path_factory, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("GATELIST_")]:
+    for name in [name for name in os.environ if re.match("GATELIST_(?!TEST_)", name)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("GATELIST_STATE_DIR", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -18,6 +18,7 @@ class Ask(NamedTuple):
     decision: Decision
     # Whether an approval for the whole conversation would be honoured.
     can_stand: bool = False
+    via: tuple[str, ...] = ()
 
 
 class Answer(NamedTuple):

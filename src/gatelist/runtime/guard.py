@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Cwd = str | os.PathLike[str] | None
 Skill = tuple[str, str] | None  # the name and category of a skill that a server serves
+Observer = Callable[[Caller, Decision], None]  # hears each logged decision, on any thread
 _T = TypeVar("_T")
 
 # Threads start on demand. Asks that wait hold one each, and `MAX_WAITING` leaves the rest free.
@@ -47,8 +48,7 @@ class Guard:
         self.project = project
         self.policy = policy
         self.caller = Caller(policy.agent, tuple(policy.via), policy.channel, surface, conversation)
-        # Hears each decision as it is logged, on any thread.
-        self.observer: Callable[[Caller, Decision], None] | None = None
+        self.observer: Observer | None = None
         self._log = open_log(project.state_dir)
         self._rows = RowEncoder(self.caller)
 
@@ -126,11 +126,13 @@ class Guard:
         asker: Callable[[Ask], Answer] | None = None,
         client_prompts: bool = False,
         to_gateway: bool = False,
+        gateway_agent: str | None = None,
     ) -> Decision:
         """`check` without an event loop. Hooks and waiting together get `timeout` seconds.
 
         With `client_prompts` an ask is logged and comes back, for the client's own prompt.
-        `to_gateway` says that the call goes on to our gateway, which must then not ask again.
+        `to_gateway` says that the call goes on to our gateway, which must then not ask again;
+        `gateway_agent` is the agent that it runs as, where that is known.
         """
         call = _call(key, arguments, cwd, read_only)
         deadline = Deadline(timeout)
@@ -148,7 +150,7 @@ class Guard:
         decision = self._record(call, *outcome)
         if to_gateway and outcome.approver and not decision.denied:
             try:
-                self._settler().grant(call, outcome.approver)
+                self._settler().grant(call, outcome.approver, gateway_agent)
             except GatelistError as error:
                 _warn(f"The gateway will ask again: {error}")
         return decision
@@ -163,7 +165,7 @@ class Guard:
 
     def ask_for(self, decision: Decision, arguments: Arguments) -> Ask:
         can_stand = bool(self.caller.conversation and asking_rules(decision))
-        return Ask(self.policy.agent, decision.key, arguments, decision, can_stand)
+        return Ask(self.policy.agent, decision.key, arguments, decision, can_stand, self.caller.via)
 
     def has_after_hooks(self, key: str) -> bool:
         return bool(self.policy.hooks("after_tool", key))

@@ -34,6 +34,7 @@ _CLAUDE_TOOLS = {
     "list": "LS",
     "read": "Read",
     "web_fetch": "WebFetch",
+    "web_search": "WebSearch",
     "write": "Write",
 }
 
@@ -51,13 +52,13 @@ class _Failure(Exception):
 
 def run_hook(hook: Hook, event: Mapping[str, Any], root: Path, deadline: Deadline) -> Opinion:
     """Give the event to the hook on stdin. Whatever goes wrong is a deny."""
-    environment = {**os.environ, "GATELIST_PROJECT_DIR": str(root)}
+    # Hooks imported from Claude Code would pass everything if they missed its fields.
+    event = {**event, **_as_claude_code(event)}
+    if not _matches(hook.matcher, event["tool_name"]):
+        return Opinion(Verdict.ALLOW)
+    environment = {**os.environ, "GATELIST_PROJECT_DIR": str(root), "CLAUDE_PROJECT_DIR": str(root)}
     if hook.plugin_root:
-        environment["CLAUDE_PLUGIN_ROOT"] = str(hook.plugin_root)
-        environment["CLAUDE_PROJECT_DIR"] = str(root)
-        event = {**event, **_as_claude_code(event)}
-        if not _matches(hook.matcher, event["tool_name"]):
-            return Opinion(Verdict.ALLOW)
+        environment["CLAUDE_PLUGIN_ROOT"] = hook.plugin_root
     try:
         # Files, not pipes: a hook need not read its input, and its children may outlive it.
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:

@@ -65,10 +65,14 @@ class Settler:
             return _approved(decision, approver, "for this conversation")
         return _approved(decision, approver, "once")
 
-    def grant(self, call: Call, approver: str) -> None:
+    def grant(self, call: Call, approver: str, gateway_agent: str | None) -> None:
         """Spare the person the gateway's ask about a call that the hook has asked about."""
         # A client has one gateway for all its agents, run as its first agent or the default one.
-        agents = {self._caller.agent, *self._caller.via, self._project.default_agent}
+        agents = {
+            self._caller.agent,
+            *self._caller.via,
+            gateway_agent or self._project.default_agent,
+        }
         self._approvals.grant(self._granted(call), filter(None, agents), approver)
 
     def _granted(self, call: Call) -> object:

@@ -74,6 +74,14 @@ class ScriptedModel:
             self._scripts = {marker: deque(steps) for marker, steps in scripts.items()}
             self.requests = []
 
+    def stand_in(self, monkeypatch):
+        """Point the providers' own libraries at this server, with dummy keys."""
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{self.url}/v1")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", self.url)
+        monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", self.url)
+        for provider in ("OPENAI", "ANTHROPIC", "GOOGLE"):
+            monkeypatch.setenv(f"{provider}_API_KEY", "dummy")
+
     def wait_for_requests(self, count):
         with self._arrived:
             assert self._arrived.wait_for(lambda: len(self.requests) >= count, DEADLINE)

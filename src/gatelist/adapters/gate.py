@@ -1,0 +1,192 @@
+"""The gate for a loop of your own. Each framework's adapter is a thin layer over it."""
+
+import asyncio
+import inspect
+import logging
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+from gatelist.policy.decision import Decision
+from gatelist.policy.errors import ConfigError, GatelistError
+from gatelist.policy.keys import is_mcp_tool_name, mcp_tool_key, parse_key
+from gatelist.policy.resolve import tool_key
+from gatelist.project import Project
+from gatelist.runtime.asks import Answer, Ask
+from gatelist.runtime.guard import Guard
+
+__all__ = ["Answer", "Ask", "Gate", "Settings", "Tool", "refusal_text"]
+
+_log = logging.getLogger("gatelist")
+
+
+class Settings(TypedDict, total=False):
+    """The keyword arguments of `Gate` and of every adapter."""
+
+    project: Project | str | os.PathLike[str] | None  # by default, what the command line finds
+    channel: str | None
+    via: Sequence[str]  # the agents that delegated to this one, outermost first
+    keys: Mapping[str, str]  # {"run_shell": "tools:bash", "log": "mcp:git/git_log"}
+    cwd: str | os.PathLike[str] | None  # where relative paths start; by default, the process's
+    asker: Callable[[Ask], Answer | Awaitable[Answer]] | None
+    conversation: str | None  # what an approval "for this conversation" holds for
+
+
+class Tool(NamedTuple):
+    """A framework's tool as the policy knows it. One with a `refusal` is hidden and never runs."""
+
+    name: str
+    key: str
+    read_only: bool = False
+    refusal: str = ""
+    source: str = ""
+    cwd: str | None = None  # where its relative paths start, if not where the gate's do
+
+    @property
+    def server(self) -> str:
+        return self.key.removeprefix("mcp:").partition("/")[0] if self.key[:4] == "mcp:" else ""
+
+    def refused(self, reason: str, source: str = "") -> "Tool":
+        return self if self.refusal else self._replace(refusal=reason, source=source)
+
+
+class Gate:
+    """One agent's policy, as it stood when the project was loaded. Raises ConfigError."""
+
+    def __init__(self, agent: str, surface: str = "library", **settings: Unpack[Settings]) -> None:
+        # A misspelt `channel` would otherwise drop a layer.
+        if unknown := settings.keys() - Settings.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+        given = settings.get("project")
+        self.project = given if isinstance(given, Project) else Project.load(given)
+        self.policy = self.project.policy(agent, settings.get("channel"), settings.get("via", ()))
+        self.guard = Guard(self.project, self.policy, surface, settings.get("conversation"))
+        self._settings = settings
+        self._keys = {name: parse_key(key).key for name, key in settings.get("keys", {}).items()}
+
+    @staticmethod
+    def of(agent: "str | Gate", surface: str, settings: Settings) -> "Gate":
+        """An adapter's first argument is an agent's id, or a gate that has its settings."""
+        if isinstance(agent, str):
+            return Gate(agent, surface, **settings)
+        if settings:
+            raise TypeError("give the settings to the Gate, not beside it")
+        return agent
+
+    def delegate(self, agent: "str | Gate") -> "Gate":
+        """The gate of an agent that this one hands work to. A given gate keeps its own `keys`."""
+        settings = self._settings.copy()
+        if isinstance(agent, Gate):
+            own = agent.policy
+            other_file = agent.project.file != self.project.file
+            if other_file or own.via or own.channel not in (None, self.policy.channel):
+                raise ConfigError(f"'{own.agent}' takes its project, channel and via from above.")
+            settings.update(agent._settings)
+            agent = own.agent
+        settings["project"], settings["channel"] = self.project, self.policy.channel
+        settings["via"] = (*self.policy.via, self.policy.agent)
+        return Gate(agent, self.guard.caller.surface, **settings)
+
+    def tool(self, name: str) -> Tool:
+        """`tools:NAME`, or `mcp:SERVER/TOOL` for a name `SERVER__TOOL`, unless `keys` has it."""
+        if key := self._keys.get(name) or tool_key(name):
+            return Tool(name, key)
+        return Tool(name, f"tools:{name}").refused("its name cannot be a key")
+
+    def mcp_tool(self, name: str, server: str, own_name: str, read_only: bool = False) -> Tool:
+        """`own_name` is the server's name for it. With no `server`, only `keys` can place it."""
+        if name in self._keys:
+            return Tool(name, self._keys[name], read_only)
+        if server and "/" not in server and is_mcp_tool_name(own_name):
+            return Tool(name, mcp_tool_key(server, own_name), read_only)
+        # As `tools:NAME` it would slip past every `mcp` list.
+        return self.withheld(name, "it is an MCP tool, and gatelist was not told of which server")
+
+    def hosted_tool(self, name: str) -> Tool:
+        """One that the provider runs. No call of it can be checked, so no check may apply."""
+        tool = self.tool(name)
+        rules = (rule for layer in self.policy.layers for rule in layer.rules_on(tool.key))
+        if any(rule.restricts for rule in rules) or self.policy.hooks("before_tool", tool.key):
+            return self.withheld(name, "the provider runs it, so rules and hooks cannot apply")
+        return tool
+
+    def withheld(self, name: str, reason: str) -> Tool:
+        """A tool that cannot be judged. The policy cannot say why it is gone, so the log does."""
+        _log.warning("The tool '%s' is withheld from %s: %s.", name, self.policy.agent, reason)
+        return Tool(name, f"tools:{name}").refused(reason)
+
+    def listed(self, tool: Tool) -> Tool:
+        """The tool, with its refusal if no call of it could pass."""
+        decision = self.policy.decide(tool.key, read_only=tool.read_only)
+        return tool.refused(decision.reason, decision.source) if decision.denied else tool
+
+    def screen(self, tools: Iterable[Tool], running: Iterable[str] = ()) -> tuple[list[Tool], str]:
+        """Each tool as `listed`, and what to tell the model if a required server is missing.
+
+        A server runs if it has a tool here or is in `running`. Raises GatelistError where the
+        profile says `on_missing: refuse`.
+        """
+        tools = list(tools)
+        servers = {tool.server for tool in tools if tool.server}
+        missing = self.policy.missing_servers({*servers, *running})
+        if not missing:
+            return list(map(self.listed, tools)), ""
+        patterns = ", ".join(f"'{pattern}'" for pattern in missing)
+        reason = f"agent '{self.policy.agent}' is missing its required MCP servers: {patterns}"
+        _log.warning("%s", reason)
+        if self.policy.on_missing == "refuse":
+            raise GatelistError(f"Refused: {reason}.")
+        notice = f"There are no tools, because {reason}. Say so, and do not make up results."
+        return [tool.refused(reason) for tool in tools], notice
+
+    async def check(self, tool: Tool, arguments: object) -> Decision:
+        """Allow or deny, after hooks and any ask. It is logged, and it never raises."""
+        if tool.refusal or not isinstance(arguments, Mapping):
+            return self.refuse(tool, arguments, "its arguments are not a JSON object")
+        return await self.guard.check(
+            tool.key,
+            arguments,
+            cwd=tool.cwd or self._cwd,
+            read_only=tool.read_only,
+            asker=self._ask if self._settings.get("asker") else None,
+        )
+
+    def check_blocking(self, tool: Tool, arguments: object) -> Decision:
+        """`check`, for a thread that runs no event loop."""
+        if tool.refusal or not isinstance(arguments, Mapping):
+            return self.refuse(tool, arguments, "its arguments are not a JSON object")
+        return self.guard.check_blocking(
+            tool.key,
+            arguments,
+            cwd=tool.cwd or self._cwd,
+            read_only=tool.read_only,
+            asker=(lambda ask: asyncio.run(self._ask(ask)))
+            if self._settings.get("asker")
+            else None,
+        )
+
+    def refuse(
+        self, tool: Tool, arguments: object, reason: str = "there is no such tool"
+    ) -> Decision:
+        """Log a call that will not run. The tool's own refusal goes before `reason`."""
+        tool = self.listed(tool).refused(reason)
+        known = arguments if isinstance(arguments, Mapping) else None
+        return self.guard.refuse(tool.key, tool.refusal, known, tool.source)
+
+    @property
+    def _cwd(self) -> str:
+        return os.path.abspath(self._settings.get("cwd") or ".")
+
+    async def _ask(self, ask: Ask) -> Answer:
+        asker: Any = self._settings["asker"]
+        if inspect.iscoroutinefunction(asker):
+            answer = asker(ask)
+        else:
+            answer = await asyncio.to_thread(asker, ask)
+        settled: Answer = await answer if inspect.isawaitable(answer) else answer
+        return settled
+
+
+def refusal_text(decision: Decision) -> str:
+    """What a model is told in place of the tool's result."""
+    return f"Refused by policy: {decision.key}: {decision.reason}"

@@ -1,0 +1,110 @@
+"""For LangChain: `create_agent(model, tools, middleware=[Gatelist("reviewer")])`.
+
+Put it last in the list, so that it sees what the other middleware leave.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeVar, Unpack
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
+from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.tools import BaseTool
+
+from gatelist.adapters.gate import Gate, Settings, Tool, refusal_text
+from gatelist.policy.decision import Decision
+
+__all__ = ["Gatelist"]
+
+_ORIGIN = "gatelist_origin"
+_MCP_MODULES = ("langchain.mcp", "langchain_mcp_adapters")
+_Result = TypeVar("_Result")
+
+
+class Gatelist(AgentMiddleware[Any, Any]):
+    """Hides the tools that the agent may not use, and blocks them: LangChain would run one."""
+
+    def __init__(self, agent: str | Gate, **settings: Unpack[Settings]) -> None:
+        self.gate = Gate.of(agent, "langchain", settings)
+        self._running: set[str] = set()
+
+    def server(self, name: str, tools: Iterable[BaseTool], prefix: str = "") -> list[BaseTool]:
+        """Say which of the policy's servers the tools are from.
+
+        `prefix` is what a client for several servers has put before each tool's own name.
+        """
+
+        def marked(tool: BaseTool) -> BaseTool:
+            origin = (name, tool.name.removeprefix(prefix))
+            return tool.model_copy(update={"metadata": {**(tool.metadata or {}), _ORIGIN: origin}})
+
+        return [marked(tool) for tool in tools if tool.name.startswith(prefix)]
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], _Result]
+    ) -> _Result:
+        return handler(self._screened(request))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[_Result]]
+    ) -> _Result:
+        return await handler(self._screened(request))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
+    ) -> _Result | ToolMessage:
+        tool, arguments = self._called(request), request.tool_call["args"]
+        decision = self.gate.check_blocking(tool, arguments)
+        if not decision.allowed:
+            return _refusal(request, decision)
+        result = handler(request)
+        self.gate.guard.after_blocking(tool.key, arguments, getattr(result, "content", None))
+        return result
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
+    ) -> _Result | ToolMessage:
+        tool, arguments = self._called(request), request.tool_call["args"]
+        decision = await self.gate.check(tool, arguments)
+        if not decision.allowed:
+            return _refusal(request, decision)
+        result = await handler(request)
+        await self.gate.guard.after(tool.key, arguments, getattr(result, "content", None))
+        return result
+
+    def _screened(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        tools, notice = self.gate.screen(map(self._identify, request.tools))
+        self._running = {tool.server for tool in tools if tool.server}
+        kept = [each for each, tool in zip(request.tools, tools, strict=True) if not tool.refusal]
+        if not notice:
+            return request.override(tools=kept)
+        before = request.system_message.content_blocks if request.system_message else []
+        told = SystemMessage(content_blocks=[*before, {"type": "text", "text": notice}])
+        return request.override(tools=kept, system_message=told)
+
+    def _called(self, request: ToolCallRequest) -> Tool:
+        if request.tool is None:
+            tool = self.gate.listed(self.gate.tool(request.tool_call["name"]))
+            return tool.refused("there is no such tool")
+        (tool,), _ = self.gate.screen([self._identify(request.tool)], self._running)
+        return tool
+
+    def _identify(self, tool: BaseTool | dict[str, Any]) -> Tool:
+        if isinstance(tool, dict):
+            name = tool.get("name") or tool.get("type") or next(iter(tool), "")
+            if tool.get("type") in ("mcp", "mcp_toolset"):
+                return self.gate.withheld(name, "the provider would call the server unseen")
+            return self.gate.hosted_tool(tool.get("function", {}).get("name") or name)
+        metadata = tool.metadata or {}
+        # A server that gives no name and no hints leaves no metadata on its tools.
+        made_by = getattr(getattr(tool, "coroutine", None), "__module__", "")
+        if not ({_ORIGIN, "mcp"} & metadata.keys() or made_by.startswith(_MCP_MODULES)):
+            return self.gate.tool(tool.name)
+        server, own_name = metadata.get(_ORIGIN, ("", ""))
+        hints = metadata.get("mcp", {}).get("tool", {}).get("annotations", {})
+        return self.gate.mcp_tool(tool.name, server, own_name, hints.get("read_only_hint") is True)
+
+
+def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:
+    call = request.tool_call
+    text = refusal_text(decision)
+    return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")

@@ -1,0 +1,187 @@
+"""One agent's tools for one turn: which there are, the key of each call, and how each runs."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gatelist.adapters.gate import Gate, Tool
+from gatelist.inventory.mcp.wire import Json
+from gatelist.inventory.native import TOOLS
+from gatelist.policy.errors import GatelistError
+from gatelist.policy.patterns import match_any
+from gatelist.runtime import skill_tool
+from gatelist.runtime.skill_tool import SkillError, SkillTool
+from gatelist.runtime.view import AgentView
+
+DELEGATE = "delegate"
+MAX_DELEGATION_DEPTH = 5
+MAX_RESULT_LENGTH = 100_000
+
+Arguments = Mapping[str, Any]
+Delegate = Callable[[Gate, str], Awaitable[str]]
+
+
+class _Candidate(NamedTuple):
+    """What `resolve_tools` reads of a tool."""
+
+    name: str
+    server: str = ""
+    read_only: bool = False
+    alias: str = ""
+
+
+class Toolbox:
+    """`definitions` are the MCP-style tools that the model is shown."""
+
+    def __init__(self, gate: Gate, view: AgentView, wanted: Sequence[str] | None) -> None:
+        self.gate = gate
+        self.view = view
+        self._wanted = wanted
+        self._skills = SkillTool(gate.project, gate.policy)
+        self._delegates = self._possible_delegates()
+        self.definitions = {
+            name: definition
+            for name, definition in self._definitions().items()
+            if not self.tool(name).refusal
+        }
+
+    def tool(self, name: str, arguments: Arguments | None = None) -> Tool:
+        """What a call is to the policy. With no arguments, the loosest that one could be."""
+        tool = self.gate.listed(self._identify(name, arguments))
+        if self.view.missing:
+            return tool.refused(self.view.missing_notice)
+        if self._wanted is not None and not match_any(name, self._wanted):
+            return tool.refused("it is not among the tools chosen for this turn")
+        return tool
+
+    async def run(self, name: str, arguments: Arguments, delegate: Delegate) -> str:
+        """Make an allowed call of a tool that is not native. Raises GatelistError."""
+        if name == skill_tool.TOOL_NAME:
+            _, skill = self._skills.find(arguments["name"])
+            if skill is None:
+                raise SkillError(self._skills.unknown(arguments["name"]))
+            return self._skills.load(skill, arguments.get("file"))
+        if name == DELEGATE:
+            return await delegate(self.gate.delegate(arguments["agent"]), arguments["task"])
+        offer = self.view.tools[name]
+        call = {"name": offer.name, "arguments": dict(arguments)}
+        result = await offer.server.request("tools/call", call)
+        if result.get("isError"):
+            raise GatelistError(_text_of(result))
+        return _text_of(result)
+
+    def describe(self) -> str:
+        """The answer to `/tools`."""
+        agent = self.gate.policy.agent
+        if not self.definitions:
+            return f"{agent} has no tools."
+        lines = [f"Tools of {agent}:"]
+        for name, definition in self.definitions.items():
+            summary = " ".join(str(definition.get("description") or "").split())
+            lines.append(f"- {name}: {summary.partition('. ')[0][:100]}".rstrip(": ."))
+        return "\n".join(lines)
+
+    def _definitions(self) -> dict[str, Json]:
+        known = {name: tool.definition() for name, tool in TOOLS.items()}
+        candidates = [_Candidate(name, alias=name) for name in TOOLS]
+        for alias, offer in self.view.tools.items():
+            known[alias] = offer.definition
+            server = offer.server.name
+            candidates.append(_Candidate(f"{server}__{offer.name}", server, offer.read_only, alias))
+        # A server that has no tools still meets a `required`. No tool passes under an empty name.
+        candidates += [_Candidate("", server) for server in self.view.servers]
+        resolved = self.gate.policy.resolve_tools(candidates) or []
+        definitions = {each.alias: known[each.alias] for each in resolved}
+        if skills := self._skills.definition():
+            definitions[skill_tool.TOOL_NAME] = skills
+        if self._delegates:
+            definitions[DELEGATE] = self._delegate_definition()
+        return definitions
+
+    def _identify(self, name: str, arguments: Arguments | None) -> Tool:
+        if name == skill_tool.TOOL_NAME:
+            return self._skill(arguments)
+        if name == DELEGATE:
+            return self._delegation(arguments)
+        if offer := self.view.all_tools.get(name):
+            tool, listed = (
+                Tool(name, offer.key, offer.read_only, cwd=offer.server.cwd),
+                offer.decision,
+            )
+            return tool.refused(listed.reason, listed.source) if listed.denied else tool
+        return self.gate.tool(name)
+
+    def _skill(self, arguments: Arguments | None) -> Tool:
+        name = skill_tool.TOOL_NAME
+        if arguments is None:
+            return Tool(name, self._skills.skills[0].key)
+        typed = arguments.get("name")
+        if not (typed and isinstance(typed, str) and isinstance(arguments.get("file") or "", str)):
+            return Tool(name, f"tools:{name}", refusal="'name' and 'file' must be text")
+        try:
+            key, skill = self._skills.find(typed)
+        except SkillError as error:
+            return Tool(name, f"skills:{typed}", refusal=str(error))
+        tool = Tool(name, key)
+        return tool if skill else self.gate.listed(tool).refused(self._skills.unknown(typed))
+
+    def _delegation(self, arguments: Arguments | None) -> Tool:
+        if arguments is None:
+            return Tool(DELEGATE, f"agents:{self._delegates[0]}")
+        agent, task = arguments.get("agent"), arguments.get("task")
+        if not all(each and isinstance(each, str) for each in (agent, task)):
+            return Tool(DELEGATE, f"tools:{DELEGATE}", refusal="'agent' and 'task' must be text")
+        tool = self.gate.listed(Tool(DELEGATE, f"agents:{agent}"))
+        return tool if agent in self._delegates else tool.refused("it cannot be delegated to")
+
+    def _possible_delegates(self) -> list[str]:
+        policy = self.gate.policy
+        if len(policy.via) >= MAX_DELEGATION_DEPTH:
+            return []
+        return [
+            agent
+            for agent in self.gate.project.agent_ids
+            if agent not in (*policy.via, policy.agent)
+            and not policy.decide(f"agents:{agent}").denied
+        ]
+
+    def _delegate_definition(self) -> Json:
+        specs = [self.gate.project.agents[agent] for agent in self._delegates]
+        lines = (
+            f"- {agent}: {spec.description or spec.name}".rstrip(": ")
+            for agent, spec in zip(self._delegates, specs, strict=True)
+        )
+        return {
+            "description": "Hand a task to another agent, and get its answer. It sees nothing of "
+            "this conversation, so say all that it needs.\n\nAgents:\n" + "\n".join(lines),
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "agent": {"type": "string", "enum": self._delegates},
+                    "task": {"type": "string"},
+                },
+                "required": ["agent", "task"],
+            },
+        }
+
+
+def _text_of(result: Json) -> str:
+    """An MCP tool's result for a model that reads text."""
+    content = result.get("content")
+    text = "\n".join(map(_block_text, content if isinstance(content, list) else ()))
+    if not text and "structuredContent" in result:
+        text = json.dumps(result["structuredContent"], ensure_ascii=False)
+    if len(text) > MAX_RESULT_LENGTH:
+        return f"{text[:MAX_RESULT_LENGTH]}\n[cut: the result has {len(text)} characters]"
+    return text
+
+
+def _block_text(block: object) -> str:
+    match block:
+        case {"text": str(text)} | {"resource": {"text": str(text)}}:
+            return text
+        case {"type": "resource_link", "uri": str(uri)}:
+            return uri
+        case {"type": str(kind)}:
+            return f"[{kind} left out]"
+    return ""

@@ -1,0 +1,61 @@
+"""One turn of a conversation: what its agents share, and its record."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from gatelist.chat.frames import Emit, Frame
+from gatelist.chat.servers import Servers
+from gatelist.chat.store import Conversations, Record
+from gatelist.runtime.asks import Asker
+
+
+class Turn:
+    """`wanted` narrows the tools of the agent and of every delegate. They share `steps_left`."""
+
+    def __init__(
+        self,
+        store: Conversations,
+        conversation: str,
+        text: str,
+        *,
+        emit: Emit,
+        asker: Asker | None,
+        servers: Servers,
+        wanted: Sequence[str] | None,
+        max_steps: int,
+    ) -> None:
+        self.asker = asker
+        self.servers = servers
+        self.wanted = wanted
+        self.max_steps = self.steps_left = max_steps
+        self.messages: list[Any] = []
+        self._frames: list[Frame] = [{"type": "message", "role": "user", "text": text}]
+        self._store = store
+        self._conversation = conversation
+        self._emit = emit
+        self._number: int | None = None
+        self._writing = threading.Lock()
+
+    def emit(self, frame: Frame) -> None:
+        if frame["type"] != "delta":
+            self.record(frame)
+        self._emit(frame)
+
+    def record(self, frame: Frame) -> None:
+        self._frames.append(frame)
+
+    async def earlier(self) -> list[list[Any]]:
+        """The model's messages of each turn before this one."""
+        records = await asyncio.to_thread(self._store.records, self._conversation)
+        return [record.messages for record in records]
+
+    async def save(self) -> None:
+        await asyncio.shield(asyncio.to_thread(self._write))
+
+    def _write(self) -> None:
+        # A cancelled save goes on in its thread, and the turn's last one must not overtake it.
+        with self._writing:
+            record = Record(list(self._frames), self.messages)
+            self._number = self._store.save(self._conversation, self._number, record)

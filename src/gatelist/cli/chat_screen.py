@@ -1,0 +1,75 @@
+"""Draws a chat's frames. For a script, only the agent's words and listings go to stdout."""
+
+import json
+
+from gatelist.chat.frames import Frame
+from gatelist.cli.exits import BAD_INPUT, NO, OK
+from gatelist.cli.output import console, printable
+
+
+class Screen:
+    def __init__(self, *, as_json: bool, interactive: bool) -> None:
+        self.exit_code = OK
+        self._as_json = as_json
+        self._interactive = interactive
+        self._aside = console(stderr=not interactive)
+        self._streaming = False
+
+    def draw(self, frame: Frame) -> None:
+        if frame["type"] == "error":
+            self.exit_code = BAD_INPUT
+        elif frame.get("role") == "system" and frame["text"].startswith("[error]"):
+            self.exit_code = max(self.exit_code, NO)
+        if self._as_json:
+            print(json.dumps(frame), flush=True)
+        elif frame["type"] == "message":
+            self._message(frame)
+        else:
+            self._event(frame)
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self._aside.print(printable(text), style=style, soft_wrap=True)
+
+    def _message(self, frame: Frame) -> None:
+        text = frame["text"]
+        if frame["role"] == "user":
+            self.note(f"\n> {text}", "bold")
+        elif frame.get("via"):
+            self._brief(frame, text)
+        elif frame["role"] == "system" and text.startswith(("[error]", "[warning]")):
+            self.note(text, "red" if text.startswith("[error]") else "yellow")
+        else:
+            print("" if self._streaming else printable(text), flush=True)
+            self._streaming = False
+
+    def _event(self, frame: Frame) -> None:
+        match frame:
+            case {"type": "delta", "via": [], "text": text}:
+                print(printable(text), end="", flush=True)
+                self._streaming = True
+            case {"type": "tool_call", "name": name, "arguments": arguments}:
+                self._brief(frame, f"{name} {json.dumps(arguments, ensure_ascii=False)}", "cyan")
+            case {"type": "tool_result", "verdict": "deny", "reason": reason, "source": source}:
+                place = f" ({source})" if source else ""
+                self.note(f"{_indent(frame)}  refused: {' '.join(reason.split())}{place}", "red")
+            case {"type": "tool_result", "is_error": True, "text": text}:
+                self._brief(frame, f"  failed: {text}", "yellow")
+            case {"type": "tool_result", "text": text} if self._interactive:
+                self._brief(frame, f"  {text.strip() or 'done'}")
+            case {"type": "error", "text": text}:
+                self.note(text, "red")
+            case {"type": "cancelled"}:
+                self.note("Stopped.", "yellow")
+
+    def _brief(self, frame: Frame, text: str, style: str = "dim") -> None:
+        """The first line, as far as it fits."""
+        first, *rest = text.splitlines() or [""]
+        more = f" (+{len(rest)} {'line' if len(rest) == 1 else 'lines'})" if rest else ""
+        line = _indent(frame) + printable(first[:1000]).replace("\t", " ")
+        room = max(self._aside.width - len(more), 20)
+        self.note((line if len(line) <= room else f"{line[: room - 3]}...") + more, style)
+
+
+def _indent(frame: Frame) -> str:
+    depth = len(frame["via"])
+    return "  " * (depth + 1) + (f"[{frame['agent']}] " if depth else "")

@@ -1,0 +1,72 @@
+"""Runs `gatelist chat`: one prompt, the lines of a pipe, or a person at a terminal."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Coroutine
+from typing import Any
+
+from gatelist.chat import frames
+from gatelist.chat.service import ChatService, Message
+from gatelist.chat.store import Conversations
+from gatelist.cli.chat_screen import Screen
+from gatelist.cli.exits import INTERRUPTED, OK
+from gatelist.policy.errors import GatelistError
+from gatelist.project import Project
+
+
+def run_session(project: Project, chat: ChatService, first: Message, as_json: bool) -> int:
+    """`first` names the agent and the conversation. Its text, if any, is the only turn."""
+    logging.getLogger("gatelist.chat").setLevel(logging.ERROR)  # frames say the same
+    interactive = not (first.text or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
+    screen = Screen(as_json=as_json, interactive=interactive)
+    if interactive:
+        return asyncio.run(_until_signalled(chat, _converse(project, chat, first, screen)))
+    texts = [first.text] if first.text else [line.strip() for line in sys.stdin if line.strip()]
+    return asyncio.run(_until_signalled(chat, _answer_all(chat, first, texts, screen)))
+
+
+async def _until_signalled(chat: ChatService, work: Coroutine[Any, Any, int]) -> int:
+    """A signal ends the work, and leaves the servers to be stopped in good order."""
+    async with chat:
+        task = asyncio.create_task(work)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        await asyncio.wait([task])
+    return INTERRUPTED if task.cancelled() else task.result()
+
+
+async def _answer_all(chat: ChatService, first: Message, texts: list[str], screen: Screen) -> int:
+    for text in texts:
+        await chat.answer(first._replace(text=text), screen.draw)
+        screen.draw(frames.DONE)
+    return screen.exit_code
+
+
+async def _converse(project: Project, chat: ChatService, first: Message, screen: Screen) -> int:
+    from gatelist.cli.chat_keyboard import Keyboard
+
+    earlier = Conversations(project.state_dir).transcript(first.conversation or "")
+    keyboard = Keyboard(first.agent, [f["text"] for f in earlier if f.get("role") == "user"])
+    screen.note(f"Talking to {first.agent}. Try /skills, /tools or /skill NAME. Ctrl-D leaves.")
+    for frame in earlier:
+        screen.draw(frame)
+    spoken = bool(earlier)
+    while True:
+        try:
+            _, keyboard.skills = await chat.skills_of(first)
+        except GatelistError:  # the next turn says why
+            keyboard.skills = []
+        if (text := await keyboard.read()) is None:
+            break
+        spoken = True
+        async with asyncio.TaskGroup() as group:
+            turn = group.create_task(
+                chat.answer(first._replace(text=text), screen.draw, keyboard.approve)
+            )
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, turn.cancel)
+        screen.draw(frames.CANCELLED if turn.cancelled() else frames.DONE)
+    if spoken:
+        screen.note(f"To go on: gatelist chat --resume {first.conversation}")
+    return OK

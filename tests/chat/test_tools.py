@@ -1,0 +1,151 @@
+import json
+import os
+
+import pytest
+
+from tests.chat.client import connected, serving
+from tests.surfaces import shop
+
+WRITE = {"tool": "write", "args": {"path": "out.txt", "content": "hello"}}
+ASKING = "agents: {clerk: {rules: [{pattern: 'tools:write', action: ask}]}}"
+
+
+@pytest.mark.parametrize(
+    "name", ["openai-chat:m", "openai-responses:m", "anthropic:m", "google:gemini-2.5-flash"]
+)
+def test_each_provider_gets_only_the_allowed_tools_and_streams(start, model, write, tmp_path, name):
+    write("note.txt", "buy milk")
+    model.play([{"tool": "read", "args": {"path": "note.txt"}}, WRITE, {"text": "one\ntwo"}])
+    frames = start("agents: {clerk: {tools: {allowed: [read]}}}", model=name).chat("clerk")
+    assert frames.errors == []
+    assert [request.tools for request in model.requests] == [["read"]] * 3
+    assert frames.verdicts == [("tools:read", "allow"), ("tools:write", "deny")]
+    assert "buy milk" in model.requests[1].results[0]
+    assert not (tmp_path / "out.txt").exists()
+    assert "".join(frame["text"] for frame in frames.of("delta")) == "one\ntwo"
+    assert frames.texts("assistant") == ["one\ntwo"]
+
+
+def test_hidden_tool_is_refused_and_logged_however_often_it_is_called(start, model, audit):
+    model.play([WRITE] * 4)
+    frames = start("agents: {clerk: {tools: {disabled: [write]}}}").chat("clerk")
+    assert frames.verdicts == [("tools:write", "deny")] * 4
+    assert frames.texts("assistant") == ["done"]
+    assert [(row["key"], row["verdict"], row["source"]) for row in audit()] == [
+        ("tools:write", "deny", "gatelist.yaml:2")
+    ] * 4
+
+
+@pytest.mark.parametrize("arguments", ['{"path": ', "[1]", '{"path": 3}', '{"ctx": 1}'])
+def test_call_with_broken_arguments_is_refused_and_the_turn_goes_on(start, model, arguments):
+    model.play([{"tool": "read", "args": arguments}])
+    frames = start("agents: {clerk: {}}").chat("clerk")
+    assert frames.verdicts == [("tools:read", "deny")]
+    assert frames.texts("assistant") == ["done"]
+
+
+def test_frames_tools_only_narrow_and_hold_when_the_call_is_made(start, model, tmp_path):
+    client = start("agents: {clerk: {tools: {disabled: [bash]}}}")
+    model.play([{"calls": [WRITE, {"tool": "bash", "args": {"command": "touch out.txt"}}]}])
+    frames = client.chat("clerk", tools=["bash", "g*"])
+    assert sorted(model.requests[0].tools) == ["glob", "grep"]
+    assert frames.verdicts == [("tools:write", "deny"), ("tools:bash", "deny")]
+    assert not (tmp_path / "out.txt").exists()
+    for tools, offered in [([], []), ("read", ["read"])]:
+        client.chat("clerk", tools=tools)
+        assert model.requests[-1].tools == offered
+
+
+def test_each_turn_reads_the_policy_and_a_broken_one_keeps_the_last_good(start, model, policy):
+    client = start("agents: {clerk: {tools: {allowed: [read, bash]}}}")
+    session = client.chat("clerk").session
+    policy("agents: {clerk: {tools: {allowed: [read]}}}")
+    client.chat("clerk", session_id=session)
+    policy("agents: {clerk: {tools: {alowed: [read]}}}")
+    (warning,) = client.chat("clerk", session_id=session).texts("system")
+    assert [sorted(each.tools) for each in model.requests] == [["bash", "read"], ["read"], ["read"]]
+    assert "last good one" in warning
+    assert "gatelist.yaml:2" in warning
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_ask_goes_to_the_person_with_the_whole_call(start, model, tmp_path, approved):
+    model.play([WRITE])
+    frames = start(ASKING).chat("clerk", answers=[approved])
+    (ask,) = frames.of("ask", key="tools:write", arguments=WRITE["args"])
+    assert frames.of("ask_closed", id=ask["id"], approved=approved)
+    assert (tmp_path / "out.txt").exists() == approved
+
+
+def test_approval_for_the_conversation_ends_with_it(start, model):
+    client = start(ASKING)
+    model.play([WRITE, WRITE, {"text": "ok"}, WRITE, {"text": "ok"}, WRITE])
+    first = client.chat("clerk", answers=["conversation"])
+    assert first.verdicts == [("tools:write", "allow")] * 2
+    assert client.chat("clerk", session_id=first.session).verdicts == [("tools:write", "allow")]
+    assert client.chat("clerk", answers=[False]).verdicts == [("tools:write", "deny")]
+
+
+def test_unanswered_ask_is_denied_in_the_end(start, model, monkeypatch):
+    monkeypatch.setenv("GATELIST_ASK_TIMEOUT", "0.01")
+    model.play([WRITE])
+    client = start(ASKING)
+    client.send("chat", agent_id="clerk", text="go")
+    (result,) = client.until().of("tool_result", verdict="deny")
+    assert "nobody approved" in result["reason"]
+
+
+def test_profile_hooks_run_once_around_native_and_mcp_calls(start, model, tmp_path, ledger):
+    model.play([{"tool": "list"}, {"tool": "shop__browse"}, {"tool": "shop__refund"}])
+    start("""
+        servers: {shop: SHOP}
+        agents:
+          clerk:
+            hooks:
+              before_tool: [{command: "exit 2", pattern: "mcp:shop/refund"}]
+              after_tool: [{command: "(cat; echo) >> after.jsonl"}]
+        """).chat("clerk")
+    events = map(json.loads, filter(None, (tmp_path / "after.jsonl").read_text().splitlines()))
+    assert [event["key"] for event in events] == ["tools:list", "mcp:shop/browse"]
+    assert shop.calls(ledger) == ["browse"]
+
+
+def test_server_is_kept_between_turns_and_ends_with_the_app(policy, model, ledger):
+    file = policy("""
+        servers: {shop: SHOP}
+        agents: {clerk: {mcp: {allowed: [shop]}}, guest: {mcp: {disabled: [shop]}}}
+        """)
+    with serving(file) as address, connected(address) as client:
+        model.play([{"tool": "shop__browse"}])
+        assert client.chat("guest").verdicts == [("mcp:shop/browse", "deny")]
+        assert "Prices include tax." not in model.requests[0].text
+        assert shop.process_ids(ledger) == []
+        for agent in ("clerk", "guest", "clerk"):
+            model.play([{"tool": "shop__browse"}])
+            client.chat(agent)
+        assert "Prices include tax." in model.requests[0].system
+    (process_id,) = shop.process_ids(ledger)
+    assert shop.calls(ledger) == ["browse", "browse"]
+    with pytest.raises(ProcessLookupError):
+        os.kill(process_id, 0)
+
+
+@pytest.mark.parametrize("servers", ["{}", "{git: {command: no-such-command}}"])
+def test_missing_required_server_leaves_no_tools_and_everyone_is_told(
+    start, model, skills, tmp_path, caplog, servers
+):
+    model.play([WRITE])
+    client = start(f"servers: {servers}\nagents: {{a: {{mcp: {{required: [git]}}}}, b: {{}}}}")
+    frames = client.chat("a")
+    assert model.requests[0].tools == []
+    assert "required 'git'" in model.requests[0].system
+    assert "required 'git'" in frames.texts("system")[-1]
+    assert "required 'git'" in caplog.text
+    assert frames.verdicts == [("tools:write", "deny")]
+    assert not (tmp_path / "out.txt").exists()
+
+
+def test_missing_required_server_can_refuse_the_turn(start, model):
+    frames = start("agents: {a: {mcp: {required: [git], on_missing: refuse}}}").chat("a")
+    assert "required 'git'" in frames.errors[0]
+    assert model.requests == []

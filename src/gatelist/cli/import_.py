@@ -1,6 +1,7 @@
 """Print a gatelist.yaml for another tool's file or folder. What is lost goes to stderr."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from gatelist.cli.exits import OK
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
         notes = [note._asdict() for note in imported.notes]
         print_json({"formats": imported.formats, "policy": imported.policy, "notes": notes})
         return OK
-    print(imported.text, end="")
+    sys.stdout.buffer.write(imported.text.encode())  # a policy is UTF-8, whatever the locale
     for note in imported.notes:
         warn(str(note))
     return OK

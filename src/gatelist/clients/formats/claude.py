@@ -19,6 +19,7 @@ from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import EDITING, Profile, Rule, key_pattern
 from gatelist.clients.formats.servers import add_servers
 from gatelist.clients.names import DELEGATE, SKILL, TOOLS
+from gatelist.policy.errors import nearest
 
 SETTINGS_KEYS = (
     *("permissions", "hooks", "agent", "disableAllHooks", "skillOverrides", "mcpServers"),
@@ -89,7 +90,8 @@ def _read_settings(file: File, draft: Draft, settings: _Settings) -> None:
     add_servers(draft, root.get("mcpServers"), "mcp")
     base = "~/.claude" if file.path.parent == Path.home() / ".claude" else ""
     for action in ("deny", "ask"):
-        for node in permissions.get(action).entries():
+        entries = permissions.get(action).entries()
+        for node in (n for e in entries for n in ([e] if "(" in e.text() else e.words())):
             for rule in _permission(draft, node, action, base):
                 draft.ceiling.restrict(rule)
     for node in permissions.get("allow").entries():
@@ -168,7 +170,7 @@ def _read_agent(name: str, node: Node, prompt: str, draft: Draft, settings: _Set
 def _read_tools(node: Node, draft: Draft, profile: Profile) -> bool:
     """Returns whether the agent is left without the Skill tool."""
     servers = [*draft.servers, *profile.servers]
-    removed = [Entry.parse(word) for word in node.get(*_DISALLOWED_KEYS).words()]
+    removed = Entry.parse_list(node.get(*_DISALLOWED_KEYS))
     for entry in removed:
         if entry.specifier:
             draft.note(entry.node, f"in an agent, '{entry.node.text()}' removes the whole tool.")
@@ -180,7 +182,7 @@ def _read_tools(node: Node, draft: Draft, profile: Profile) -> bool:
     )
     if "tools" not in node.fields() or "*" in node.get("tools").names():
         return loses_skills
-    entries = [Entry.parse(word) for word in node.get("tools").words()]
+    entries = Entry.parse_list(node.get("tools"))
     profile.limit("mcp", _chosen_mcp(draft, entries, servers))
     chosen = _chosen_tools(draft, entries)
     profile.limit_tools([*chosen, SKILL])
@@ -228,8 +230,10 @@ def _limit_to_specifiers(draft: Draft, profile: Profile, ours: str, parts: list[
 def _mode(draft: Draft, node: Node, inherited: str) -> str:
     if not node.present:
         return inherited
-    if node.text() in _MODES:
-        return _MODES[node.text()]
+    if (word := node.text()) in _MODES:
+        return _MODES[word]
+    if meant := nearest(word, ("plan", "dontAsk")):
+        raise node.error(f"cannot be '{word}'. Did you mean '{meant}'?")
     draft.note(node, f"'{node.text()}' is no permission mode of Claude Code, and is left out.")
     return inherited
 

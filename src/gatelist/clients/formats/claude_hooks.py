@@ -37,6 +37,8 @@ def _add(draft: Draft, profile: Profile, event: str, patterns: list[str], handle
     elif kind == "command" and command:
         if handler.get("args").present:
             command = shlex.join([command, *handler.get("args").texts()])
+        # Our hooks start in the project's root. Spelt so, the script is protected from edits.
+        command = re.sub(r"(\$\{?)CLAUDE_PROJECT_DIR\b", r"\1PWD", command)
         command = Scrubber(draft, "hook").hide_inside(command, handler)
         timeout = handler.get("timeout").number()
         for pattern in patterns:

@@ -15,6 +15,7 @@ from gatelist.clients.names import DELEGATE, SKILL, TOOLS, our_name
 _NOTEBOOKS = {"path": ["*.ipynb"]}
 _FILE_TOOLS = ("read", "edit", "write", "glob", "grep", "list")
 _PARAMETER = re.compile(r"([a-zA-Z_]+) *: *([^*].*)")
+_SPACED = re.compile(r"[^\s(]*\s*\(.*?(?:\)(?=\s+[A-Z]|\s+mcp__)|$)|\S+", re.DOTALL)
 _BASH_PARAMETERS = ("run_in_background", "dangerouslyDisableSandbox", "timeout")
 
 
@@ -32,6 +33,15 @@ class Entry(NamedTuple):
             raise node.error(f"has '{node.text()}', which is not Tool or Tool(specifier).")
         specifier = (found[2] or "").strip()
         return cls(found[1], "" if specifier in ("*", ":*") else specifier, node)
+
+    @classmethod
+    def parse_list(cls, node: Node) -> list["Entry"]:
+        """Claude Code parts an agent's tools by commas or by spaces."""
+        return [
+            cls.parse(word._replace(value=each))
+            for word in node.words()
+            for each in _SPACED.findall(word.text())
+        ]
 
     @property
     def ours(self) -> str:
@@ -127,7 +137,8 @@ def _path_rules(ours: str, specifier: str, action: str, base: str) -> list[Rule]
         path = base + specifier
     else:
         path = specifier
-    when = {"path": [re.sub(r"^(?=[!#])", r"\\", path)]}
+    # What gitignore could not read stands for itself.
+    when = {"path": [re.sub(r"^[!#]|\[(?![\w.-]+\])|\\(?![^\w\s/])", r"\\\g<0>", path)]}
     if ours in EDITING:
         return [Rule(f"tools:{tool}", action, when) for tool in EDITING]
     # A file that may not be read is closed to searches, edits and the shell's commands as well.

@@ -30,7 +30,7 @@ def read(files: Sequence[File], draft: Draft) -> None:
     overlays: list[tuple[str, Node]] = []
     for file in files:
         name = file.path.name
-        if file.path.suffix == ".rules":
+        if file.suffix == ".rules":
             _read_rules(file, draft)
         elif name.endswith(".config.toml"):
             overlays.append((name.removesuffix(".config.toml"), file.root))

@@ -14,6 +14,7 @@ _MAX_INNER_STARS = 4
 
 def command_condition(glob: str, action: str) -> dict[str, Any]:
     """`command` sees one simple command at a time, so `curl * | sh` must be sought in the line."""
+    glob = glob.replace("\xa0", " ")
     if action == "allow" or not re.search(r"[|;&<>]|\$\(|`", glob):
         return {"command": [glob]}
     line = glob.removesuffix(" *").rstrip("*") + "*"

@@ -23,21 +23,22 @@ _HERMES = {
     *("platform_toolsets", "toolsets", "mcp_servers", "approvals", "command_allowlist"),
     *("providers", "provider", "_config_version", "provides_tools", "provides_hooks"),
 }
+_NEAR = 3
 _USUAL_NAMES = ("settings", "config", "opencode", "agent", "plugin", "mcp", "")
 
 
 def detect(file: File, expected: str | None = None) -> str | None:
     """The format, or None for a file that is no agent and no config."""
-    if file.path.suffix == ".rules":
+    if file.suffix == ".rules":
         return "codex"
     if not isinstance(file.root.value, dict) or file.path.name == "SKILL.md":
         return None
     hint = expected or _owner_by_path(file)
     if file.is_markdown:
         return _agent_format(file, hint)
-    if file.path.suffix == ".toml":
+    if file.suffix == ".toml":
         found = "gemini" if "rule" in file.keys else "codex" if file.keys & _CODEX else None
-    elif file.path.suffix in (".yaml", ".yml") and _is_hermes(file):
+    elif file.suffix in (".yaml", ".yml") and _is_hermes(file):
         found = "hermes"
     else:
         found = _json_format(file, hint)
@@ -46,9 +47,11 @@ def detect(file: File, expected: str | None = None) -> str | None:
 
 
 def _owner_by_path(file: File) -> str | None:
-    for part in (file.path.stem, *(folder.name for folder in file.path.parents)):
+    for depth, part in enumerate((file.path.stem, *(each.name for each in file.path.parents))):
         for owner in _OWNERS:
-            if part in (owner, f".{owner}", f"{owner}-agents", f"{owner}-extension"):
+            # Far above the file, a bare `claude` may be anything, such as a user's name.
+            bare = (owner, f"{owner}-extension") if depth < _NEAR else ()
+            if part in (f".{owner}", f"{owner}-agents", *bare):
                 return owner
     return None
 
@@ -91,7 +94,9 @@ def _is_hermes(file: File) -> bool:
 
 def _json_format(file: File, hint: str | None) -> str | None:
     fields, keys = file.root.value, file.keys
-    if "opencode" in str(fields.get("$schema")) or _is_opencode(file):
+    # Gemini CLI's settings have `agents` and `tools` too.
+    is_settings = file.path.stem == "settings" and "permission" not in keys
+    if "opencode" in str(fields.get("$schema")) or (_is_opencode(file) and not is_settings):
         return "opencode"
     if _is_openprogram(file):
         return "openprogram"
@@ -151,6 +156,8 @@ def _is_gemini(file: File) -> bool:
         or _has(fields.get("tools"), ["core", "exclude", "confirmationRequired", "sandbox"])
         or _has(fields.get("mcp"), ["allowed", "excluded"])
         or _has(fields.get("hooks"), ["BeforeTool"])
+        or _has(fields.get("general"), ["defaultApprovalMode"])
+        or _has(fields.get("agents"), ["overrides"])
         or any(_has(entry, ["httpUrl", "includeTools", "excludeTools"]) for entry in entries)
     )
 

@@ -31,8 +31,12 @@ class File(NamedTuple):
     body: str = ""
 
     @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
     def is_markdown(self) -> bool:
-        return self.path.suffix.lower() == ".md"
+        return self.suffix == ".md"
 
     @property
     def keys(self) -> set[str]:

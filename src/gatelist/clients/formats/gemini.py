@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from gatelist.clients.formats.claude_hooks import is_our_hook
 from gatelist.clients.formats.conditions import command_condition
-from gatelist.clients.formats.draft import Draft, server_id
+from gatelist.clients.formats.draft import Draft, identifier, server_id
 from gatelist.clients.formats.files import File
 from gatelist.clients.formats.gemini_rules import policy_rules, tool_patterns
 from gatelist.clients.formats.globs import escape
@@ -66,6 +66,9 @@ def _read_settings(root: Node, draft: Draft, agents: Collection[str]) -> None:
     ceiling.disable("skills", *map(escape, root.get("skills").get("disabled").names()))
     if not root.get("skills").get("enabled").flag(True):
         ceiling.disable("skills", "*")
+    for name, override in root.get("agents").get("overrides").fields().items():
+        if not override.get("enabled").flag(True):
+            ceiling.disable("agents", identifier(name))
     _ask_in_place_of_hooks(root.get("hooks").get("BeforeTool"), draft)
     draft.note_unread(tools, ("core", "exclude", "confirmationRequired"))
     draft.note_unread(root, (*_SETTINGS_KEYS, "allowMCPServers", "excludeMCPServers"))

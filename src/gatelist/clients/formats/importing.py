@@ -155,8 +155,8 @@ def _walk(top: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in skipped)
         holds_agents = among_agents or Path(folder).name in opencode.AGENT_FOLDERS
         for path in (Path(folder, name) for name in sorted(names) if name[0] != "."):
-            is_prose = path.suffix == ".md" and is_client_home and not holds_agents
-            if path.suffix in SUFFIXES and path.name not in _SKIPPED_FILES and not is_prose:
+            is_prose = path.suffix.lower() == ".md" and is_client_home and not holds_agents
+            if path.suffix.lower() in SUFFIXES and path.name not in _SKIPPED_FILES and not is_prose:
                 yield path
 
 

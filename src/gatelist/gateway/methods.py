@@ -11,6 +11,8 @@ from gatelist.inventory.mcp.catalog import LISTINGS, Listing
 from gatelist.inventory.mcp.subscriptions import LIST_FILTERS
 from gatelist.inventory.mcp.wire import RpcError
 
+MAX_REQUESTS_IN_FLIGHT = 1024
+
 Handler = Callable[[Request], None]
 
 
@@ -18,9 +20,14 @@ def handle(request: Request) -> None:
     handler = (_MODERN if request.modern else _LEGACY).get(request.method)
     if handler is None:
         raise RpcError(f"Method not found: {request.method[:200]}", wire.METHOD_NOT_FOUND)
+    gateway = request.session.gateway
+    if len(request.session.requests) > MAX_REQUESTS_IN_FLIGHT and not (
+        gateway.serving and request.method in _BRIEF
+    ):
+        raise RpcError(f"Too many requests in flight: the limit is {MAX_REQUESTS_IN_FLIGHT}.")
     if handler is _initialize:
         _negotiate(request)  # at once, for a client that does not wait for the answer
-    if request.session.gateway.serving or handler is _ping:
+    if gateway.serving or handler is _ping:
         handler(request)
     else:
         request.spawn(_once_started(handler, request))
@@ -128,6 +135,8 @@ def _is_watchable(request: Request, uri: str) -> bool:
     return True
 
 
+# These take no place among the requests in flight.
+_BRIEF = {"ping", *(listing.method for listing in LISTINGS)}
 _SHARED: dict[str, Handler] = {
     **{listing.method: partial(_list, listing) for listing in LISTINGS},
     "tools/call": partial(calls.start, targets.tool),

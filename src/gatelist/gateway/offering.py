@@ -9,6 +9,7 @@ from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.catalog import LISTINGS
 from gatelist.inventory.mcp.server import State
 from gatelist.inventory.mcp.wire import Json
+from gatelist.policy.keys import resource_key
 from gatelist.runtime.alias_table import SKILL_TOOL_KEY, Entry, Section
 from gatelist.runtime.skill_tool import TOOL_NAME, SkillTool
 from gatelist.runtime.view import AgentView, Offer
@@ -77,6 +78,11 @@ class Offering:
         return {
             "tools": own_tools | _entries(self.view.all_tools),
             "prompts": own_prompts | _entries(self.view.all_prompts),
+            "resources": {
+                uri: Entry(resource_key(gate.server.name, uri), True)
+                for gate in reversed(self.view.gates)
+                for uri in gate.listed_uris()
+            },
         }
 
     def absent_servers(self) -> list[str]:

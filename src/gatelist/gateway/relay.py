@@ -5,13 +5,13 @@ Either is put to the client in the way of the client's revision.
 """
 
 import asyncio
-import os
 from collections.abc import Callable
 from functools import partial
 
 from msgspec import Raw
 
 from gatelist.gateway import revisions
+from gatelist.gateway.parking import Parking
 from gatelist.gateway.request import Request
 from gatelist.gateway.request_state import INPUT_TIMEOUT, State, require_input
 from gatelist.gateway.targets import Target
@@ -46,7 +46,7 @@ class Relay:
         self._state = state
         self._id = 0
         self._rounds = 0
-        self._parking: _Parking | None = None
+        self._parking: Parking | None = None
 
     def send(self, answers: object, upstream_state: str | None) -> None:
         request, params = self.request, self._target.params
@@ -113,7 +113,7 @@ class Relay:
         try:
             if not request.modern:
                 return await request.session.ask(method, params, request.id)
-            self._parking = self._parking or _Parking(self, self._state)
+            self._parking = self._parking or Parking(self, self._state)
             return await self._parking.ask(method, params)
         finally:
             self.asking -= 1
@@ -189,68 +189,6 @@ class Relay:
             await asyncio.sleep(_POLL_DELAY)
         self._recheck()
         self.send(answers or None, upstream)
-
-
-class _Parking:
-    """Keeps a legacy server's call open while a modern client is away fetching the answers."""
-
-    def __init__(self, relay: Relay, state: State | None) -> None:
-        self._relay = relay
-        self._name = os.urandom(16).hex()
-        self._state = State(approvers=state.approvers if state else {}, parked=self._name)
-        self._questions: dict[str, tuple[Json, asyncio.Future[Json]]] = {}
-        self._asked = 0
-        self._outcome: Callable[[], None] | None = None
-        self._expiry: asyncio.TimerHandle | None = None
-
-    async def ask(self, method: str, params: Json) -> Json:
-        self._asked += 1
-        name = f"input_{self._asked}"
-        future: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        params = {key: value for key, value in params.items() if key != "elicitationId"}
-        self._questions[name] = ({"method": method, "params": params}, future)
-        if self._expiry is None:
-            self._park()
-        try:
-            return await future
-        finally:
-            self._questions.pop(name, None)
-
-    def holds(self, outcome: Callable[[], None]) -> bool:
-        """Keep the end of the call for the retry, if the client is away."""
-        self._outcome = outcome if self._expiry else None
-        return self._expiry is not None
-
-    def resume(self, answers: Json) -> None:
-        self._unpark()
-        for name, (_, future) in list(self._questions.items()):
-            if isinstance(answers.get(name), dict) and not future.done():
-                future.set_result(answers[name])
-                del self._questions[name]
-        if self._outcome:
-            self._outcome()
-        elif self._questions:
-            self._park()
-
-    def close(self) -> None:
-        self._unpark()
-        for _, future in self._questions.values():
-            if not future.done():
-                future.set_exception(RpcError("The client gave no answer."))
-
-    def _park(self) -> None:
-        request = self._relay.request
-        request.session.gateway.parked[self._name] = self._relay
-        self._expiry = asyncio.get_running_loop().call_later(INPUT_TIMEOUT, self._relay.cancel)
-        inputs = {name: question for name, (question, _) in self._questions.items()}
-        request.spawn(require_input(request, {"inputRequests": inputs}, self._state))
-        request.on_cancel = self._relay.cancel
-
-    def _unpark(self) -> None:
-        self._relay.request.session.gateway.parked.pop(self._name, None)
-        if self._expiry:
-            self._expiry.cancel()
-        self._expiry = None
 
 
 def conclude(request: Request, target: Target, result: Json) -> None:

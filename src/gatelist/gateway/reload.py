@@ -7,6 +7,7 @@ network mount and a folder that does not exist yet.
 import asyncio
 import logging
 import os
+import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
 
@@ -32,52 +33,58 @@ class Reloader:
     """Loads the project, as `project`. Raises ConfigError."""
 
     def __init__(self, config: str | os.PathLike[str] | None) -> None:
-        self._loaded_at = time.time_ns() - _CLOCK_SLACK_NS
+        began = time.time_ns() - _CLOCK_SLACK_NS
         self.project = _load(config)
+        self._walk_cost = 0.0
+        self._known = self._walk()
+        if any(changed >= began for changed, _, _ in self._known.values()):
+            self._known = {}  # a save may have crossed the load
 
-    async def follow(self, apply: Callable[[Project], None]) -> None:
-        """Runs until cancelled. If `apply` raises GatelistError, that version is left aside."""
-        await asyncio.sleep(POLL_INTERVAL)
-        known = await self._stamp()
-        if any(changed >= self._loaded_at for changed, _, _ in known.values()):
-            known = await self._reload(apply)
-        next_walk = 0.0
+    async def follow(
+        self, apply: Callable[[Project], None], refused: Callable[[Exception], None] | None = None
+    ) -> None:
+        """Runs until cancelled. `refused` hears of a version that does not load or apply."""
+        walked_at = time.monotonic()
         while True:
             await asyncio.sleep(POLL_INTERVAL)
-            changed = any(known.get(path) != stamp for path, stamp in self._stamp_roots().items())
-            if not changed and (began := time.monotonic()) >= next_walk:
-                cpu = time.process_time()
-                changed = await self._stamp() != known
-                next_walk = began + (time.process_time() - cpu) / _MAX_LOAD
-            if changed:
-                known = await self._reload(apply)
-
-    async def _reload(self, apply: Callable[[Project], None]) -> Stamps:
-        while True:
-            stamps = await self._stamp()
-            await asyncio.sleep(_SETTLE)
+            changed = self._profiles_changed()
+            if not changed and time.monotonic() - walked_at >= self._walk_cost / _MAX_LOAD:
+                walked_at = time.monotonic()
+                changed = await asyncio.to_thread(self._walk) != self._known
+            if not changed:
+                continue
             try:
-                project = await asyncio.to_thread(_load, self.project.file)
-                if await self._stamp() != stamps:
-                    continue
-                apply(project)
+                await self._reload(apply)
             except Exception as error:  # noqa: BLE001 - whatever it is, the last good policy holds
                 cause = error if isinstance(error, GatelistError | OSError) else repr(error)
                 log.error("The last good policy stays in force, as this does not load: %s", cause)
-                return stamps
-            self.project = project
-            log.info("Reloaded %s.", project.file.name)
-            return stamps
+                if refused:
+                    refused(error)
 
-    def _stamp_roots(self) -> Stamps:
-        return {str(path): _stamp(str(path)) for path in self.project.watched}
+    async def _reload(self, apply: Callable[[Project], None]) -> None:
+        while True:
+            self._known = await asyncio.to_thread(self._walk)
+            await asyncio.sleep(_SETTLE)
+            project = await asyncio.to_thread(_load, self.project.file)
+            if await asyncio.to_thread(self._walk) == self._known:
+                break
+        apply(project)
+        self.project = project
+        log.info("Reloaded %s.", project.file.name)
 
-    async def _stamp(self) -> Stamps:
-        def walk() -> Stamps:
-            files = _policy_files(map(str, self.project.watched), set())
-            return self._stamp_roots() | {path: _stamp(path) for path in files}
+    def _profiles_changed(self) -> bool:
+        """These few files are looked at every time, however long the walk of the skills takes."""
+        folders = tuple(os.path.join(folder, "") for folder in self.project.config.agent_dirs)
+        agent_files = (path for path in self._known if path.startswith(folders))
+        paths = (*map(str, self.project.watched), *agent_files)
+        return any(self._known.get(path) != _stamp(path) for path in paths)
 
-        return await asyncio.to_thread(walk)
+    def _walk(self) -> Stamps:
+        began = time.thread_time()
+        roots = [str(path) for path in self.project.watched]
+        stamps = {path: _stamp(path) for path in (*roots, *_policy_files(roots, set()))}
+        self._walk_cost = time.thread_time() - began
+        return stamps
 
 
 def _load(config: str | os.PathLike[str] | None) -> Project:
@@ -93,7 +100,7 @@ def _stamp(path: str) -> tuple[int, int, int]:
         status = os.stat(path)
     except OSError:
         return (0, 0, 0)
-    if os.path.isdir(path):
+    if stat.S_ISDIR(status.st_mode):
         return (0, status.st_ino, 0)
     return (status.st_ctime_ns, status.st_ino, status.st_size)
 

@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from gatelist.gateway.gateway import Gateway
     from gatelist.gateway.notifier import Listener
 
-MAX_REQUESTS_IN_FLIGHT = 1024
-MAX_NESTING = 128
-
 # Takes a message, the id of the client's request that it belongs to, and whether it is the answer.
 # It must not block. A batch's answer is one message that belongs to no one request.
 Sink = Callable[[bytes, RequestId | None, bool], None]
@@ -117,7 +114,10 @@ class Session:
             raise RpcError("The client has gone.")
         if response.error is not None or not wire.is_object(response.result):
             raise RpcError.from_json(response.error or {"message": "The client gave no result."})
-        result: Json = wire.decode(response.result)
+        try:
+            result: Json = wire.decode(response.result)
+        except wire.UNREADABLE as error:
+            raise RpcError(f"The client's result cannot be read: {error}") from error
         return result
 
     def end_input(self) -> None:
@@ -140,10 +140,6 @@ class Session:
     def _requested(self, request: Request) -> None:
         self.requests[request.id] = request
         try:
-            if len(self.requests) > MAX_REQUESTS_IN_FLIGHT:
-                raise RpcError(
-                    f"Too many requests in flight: the limit is {MAX_REQUESTS_IN_FLIGHT}."
-                )
             request.open_envelope()
             methods.handle(request)
         except Exception as error:  # noqa: BLE001
@@ -203,25 +199,12 @@ def parse(data: bytes) -> Message:
         raise RpcError(f"Not a JSON-RPC message: {error}", code) from None
     if message.method is None and not (message.result or message.error is not None):
         raise RpcError("A message needs a method, a result or an error.", wire.INVALID_REQUEST)
-    if len(data) > 2 * MAX_NESTING and data.count(b"{") + data.count(b"[") > MAX_NESTING:
-        _check_nesting(message.params)
-    return message
-
-
-def _check_nesting(params: object) -> None:
-    level = [params]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for value in level
-            if isinstance(value, dict | list)
-            for child in (value.values() if isinstance(value, dict) else value)
-        ]
-    if level:
+    if wire.is_too_deep(message.params, data):
         raise _too_deep()
+    return message
 
 
 def _too_deep() -> RpcError:
     return RpcError(
-        f"The message is nested deeper than {MAX_NESTING} levels.", wire.INVALID_REQUEST
+        f"The message is nested deeper than {wire.MAX_NESTING} levels.", wire.INVALID_REQUEST
     )

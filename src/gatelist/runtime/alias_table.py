@@ -14,7 +14,7 @@ VERSION = 1
 # The `skill` tool stands for no one skill: its `name` argument completes the key.
 SKILL_TOOL_KEY = "skills:"
 
-Section = Literal["tools", "prompts"]
+Section = Literal["tools", "prompts", "resources"]
 Folder = str | os.PathLike[str]
 
 
@@ -25,13 +25,14 @@ class Entry(NamedTuple):
 
 def lookup(state_dir: Folder, alias: str, section: Section = "tools") -> list[Entry]:
     """All that the project's gateways mean by an alias: nothing, one thing, or rarely several."""
-    folder = os.path.join(state_dir, "aliases")
-    try:
-        names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
-    except FileNotFoundError:
-        return []
-    found = (_read(os.path.join(folder, name))[section].get(alias) for name in names)
+    found = (table.get(alias) for table in _tables(state_dir, section))
     return list(dict.fromkeys(Entry(*row) for row in found if row))
+
+
+def entries(state_dir: Folder, section: Section = "tools") -> list[tuple[str, Entry]]:
+    """Every alias of every gateway. A resource's alias is its URI, or its template."""
+    rows = (pair for table in _tables(state_dir, section) for pair in table.items())
+    return list(dict.fromkeys((alias, Entry(*row)) for alias, row in rows))
 
 
 def save(
@@ -53,15 +54,24 @@ def save(
         old = _read(path) if kept else {}
     except (GatelistError, FileNotFoundError):
         old = {}
-    for section, entries in sections.items():
+    for section, current in sections.items():
         table[section] = {
             a: row for a, row in old.get(section, {}).items() if row[0].startswith(kept)
         }
-        table[section].update(entries)
+        table[section].update(current)
     draft = f"{path}.{os.getpid()}"
     with open(draft, "w", encoding="utf-8") as file:
         file.write(json.dumps(table))
     os.replace(draft, path)
+
+
+def _tables(state_dir: Folder, section: Section) -> list[dict[str, Any]]:
+    folder = os.path.join(state_dir, "aliases")
+    try:
+        names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
+    except FileNotFoundError:
+        return []
+    return [_read(os.path.join(folder, name)).get(section, {}) for name in names]
 
 
 def _read(path: str) -> dict[str, Any]:

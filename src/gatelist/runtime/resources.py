@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gatelist.inventory.mcp.server import Server
-from gatelist.inventory.mcp.wire import Json, object_at
+from gatelist.inventory.mcp.wire import SKILLS_EXTENSION, Json, object_at
 from gatelist.policy.decision import STRICTNESS, Decision
 from gatelist.policy.keys import resource_key
 from gatelist.policy.policy import Policy
@@ -37,6 +37,12 @@ class ResourceGate:
         self.server = server
         self._policy = policy
         self.catalog = server.catalog
+        self._extensions = object_at(server.greeting.capabilities, "extensions")
+
+    def listed_uris(self) -> list[str]:
+        """Those of its resources and templates, whether hidden or not."""
+        templates = (template["uriTemplate"] for template in self.catalog.templates)
+        return [*(resource["uri"] for resource in self.catalog.resources), *templates]
 
     def claim(self, uri: str) -> int:
         """How sure it is that the URI is this server's. 0 is not at all."""
@@ -45,7 +51,7 @@ class ResourceGate:
             return _LISTED
         fits = (uris.fit(template["uriTemplate"], uri) for template in self.catalog.templates)
         # Tools may link to resources that are in no list.
-        return max(fits, default=0) * 2 + (uris.scheme_of(uri) in self._schemes)
+        return max(fits, default=0) * 2 + (uris.scheme_of(plain) in self._schemes)
 
     def decide(self, uri: str) -> Decision:
         return self._strictest(self.subjects(uri))
@@ -118,9 +124,8 @@ class ResourceGate:
 
     @cached_property
     def _schemes(self) -> set[str]:
-        templates = (template["uriTemplate"] for template in self.catalog.templates)
-        skills = ["skill:"] if self.catalog.skills else []
-        return {uris.scheme_of(uri) for uri in (*self._listed, *templates, *skills)}
+        skills = ["skill:"] if SKILLS_EXTENSION in self._extensions else []
+        return {uris.scheme_of(uri) for uri in (*self.listed_uris(), *skills)}
 
     @cached_property
     def _closed_templates(self) -> list[str]:

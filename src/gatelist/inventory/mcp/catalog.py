@@ -114,6 +114,8 @@ def _collect(entries: object, listing: Listing, items: dict[str, Json]) -> list[
             faults.append(f"an entry with no {listing.identity} is left out.")
         elif listing.field == "tools" and not is_mcp_tool_name(name):
             faults.append(f"{name!r} is left out, as its key would name a prompt or a resource.")
+        elif wire.is_too_deep(entry, wire.encode(entry)):
+            faults.append(f"{name!r} is left out, as it nests deeper than {wire.MAX_NESTING}.")
         else:
             items.setdefault(name, entry)
     return faults

@@ -26,7 +26,7 @@ _STABLE_AFTER = 30.0
 # Up to this delay a crashed server keeps its items listed, and calls wait for it.
 _BRIEF_OUTAGE = 2.0
 _PROBE_PATIENCE = 2.0
-_CATALOG_MAX_AGE = 5.0
+CATALOG_MAX_AGE = 5.0
 _REFRESH_SPACING = 0.05
 _CHANGES = {f"notifications/{kind}/list_changed": kind for kind in LIST_FILTERS}
 
@@ -68,6 +68,7 @@ class Server:
         self._read_at = 0.0
         self._wake = asyncio.Event()
         self._changed = asyncio.Event()
+        self._probe = True
         self._stopping = False
         self._task = asyncio.create_task(self._supervise(), name=f"server {spec.name}")
 
@@ -110,7 +111,7 @@ class Server:
 
     def revalidate(self) -> None:
         """Read again, in the background, the old lists whose changes it does not announce."""
-        if self._subscriptions and monotonic() - self._read_at > _CATALOG_MAX_AGE:
+        if self._subscriptions and monotonic() - self._read_at > CATALOG_MAX_AGE:
             self._read_at = monotonic()
             self._outdated |= {k for k in LIST_FILTERS if not self._subscriptions.announces(k)}
             self._wake.set()
@@ -124,24 +125,23 @@ class Server:
 
     async def _supervise(self) -> None:
         delay = FIRST_RESTART_DELAY
-        probe = True
         while True:
             began = monotonic()
-            fault, ran = await self._run(probe)
-            if fault is None:  # some legacy servers exit on a method that they do not know
-                fault, ran = await self._run(probe=False)
-            probe = not ran or self.version == wire.MODERN_VERSION
+            ran = await self._run()
+            if self.state is State.STARTING:  # it died of the probe
+                ran = await self._run()
             if ran and monotonic() - began > _STABLE_AFTER:
                 delay = FIRST_RESTART_DELAY
             if not (ran and self._host.restart and delay <= _BRIEF_OUTAGE):
-                self._enter(State.FAILED, fault or "")
+                self._enter(State.FAILED, self.error)
             if not self._host.restart:
                 return
             await asyncio.sleep(delay)
             delay = min(delay * 2, MAX_RESTART_DELAY)
 
-    async def _run(self, probe: bool) -> tuple[str | None, bool]:
-        """Run it once. Gives the fault, None if the probe may be to blame, and whether it ran."""
+    async def _run(self) -> bool:
+        """Run it once, until it ends. Gives whether it started."""
+        probe = self._probe and self.spec.protocol != "legacy"
         transport: Transport | None = None
         connection: Connection | None = None
         greeted = False
@@ -155,16 +155,19 @@ class Server:
                 patience = min(_PROBE_PATIENCE, self.spec.start_timeout / 3) if probe else None
                 self.greeting = await greet(connection, self._host.capabilities, patience)
                 greeted = True
+                self._probe = self.version == wire.MODERN_VERSION
                 await self._read_first_catalog(connection)
             await self._serve(connection)
-            return connection.fault, True
+            return True
         except Exception as error:  # noqa: BLE001 - one server's fault must stay its own
-            died = connection is not None and bool(connection.fault)
-            if died and probe and not greeted and self.spec.transport == "stdio":
-                return None, False
-            # Nobody should have to wait while a hung process is ended.
-            self._enter(State.FAILED, self._describe(error))
-            return self.error, False
+            # Some legacy servers exit on a method that they do not know.
+            died = bool(connection and connection.fault) and self.spec.transport == "stdio"
+            blame_probe = probe and died and not greeted
+            self._probe = not blame_probe
+            if not (blame_probe and self.state is State.STARTING):
+                # At once: nobody should have to wait while a hung process is ended.
+                self._enter(State.FAILED, self._describe(error))
+            return False
         finally:
             self.connection = self._subscriptions = None
             if connection:

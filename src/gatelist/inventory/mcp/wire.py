@@ -13,6 +13,7 @@ Json = dict[str, Any]
 RequestId = int | str
 
 MAX_MESSAGE_BYTES = 32 * 1024 * 1024
+MAX_NESTING = 128
 
 # "Legacy" revisions begin with `initialize`. In the "modern" one each request stands alone.
 LEGACY_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -112,6 +113,21 @@ def object_at(value: object, *path: str) -> Json:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
+
+
+def is_too_deep(value: object, text: bytes) -> bool:
+    """`text` is the value's JSON, whose few brackets settle most cases without a walk."""
+    if len(text) < 2 * MAX_NESTING or text.count(b"{") + text.count(b"[") <= MAX_NESTING:
+        return False
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+    return bool(level)
 
 
 def salvage_id(data: bytes) -> RequestId | None:

@@ -188,3 +188,10 @@ def test_the_reason_of_a_rule_reaches_the_decision(load):
         """)
     decision = project.policy("a").decide("tools:bash", {"command": "ls"})
     assert (decision.reason, decision.source) == ("Only reading.", "gatelist.yaml:5")
+
+
+def test_a_disk_that_ignores_case_gives_no_way_round_a_deny(judge, monkeypatch):
+    monkeypatch.setattr("gatelist.inventory.disk.Disk.ignores_case", True)
+    verdict = judge(("deny", {"path": [".env", "caf\u00e9/**"]}))
+    assert verdict(path=".ENV") == verdict(path="CAFE\u0301/menu") == "deny"
+    assert verdict("tools:write", path="Gatelist.YAML") == "deny"

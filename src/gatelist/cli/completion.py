@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Iterable, Sequence
 
+from gatelist.cli.commands import COMMANDS, command_parser
 from gatelist.cli.exits import OK
-from gatelist.cli.main import COMMANDS, command_parser
 from gatelist.config.loader import find_policy_file, load_config
 from gatelist.policy.errors import GatelistError
 

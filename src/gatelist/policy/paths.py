@@ -34,6 +34,13 @@ def spellings(path: str, files: Files) -> tuple[str, ...]:
     return tuple(dict.fromkeys(meanings))
 
 
+def folded(path: str) -> str:
+    """A disk that ignores case also takes the two Unicode forms of an accent for one."""
+    from unicodedata import normalize
+
+    return normalize("NFC", path).casefold()
+
+
 def within(path: str, folder: str) -> str | None:
     """The path from the folder: "" for the folder itself, None for a path outside it."""
     if path == folder:
@@ -62,7 +69,7 @@ class PathPatterns:
 
 
 def _covers(pattern: str, path: str, root: str, files: Files, generous: bool) -> bool:
-    fold = str.lower if generous and files.ignores_case else str
+    fold = folded if generous and files.ignores_case else str
     for folder, glob in _anchorings(pattern, path, root, files, generous):
         rest = within(fold(path), fold(folder))
         if rest is None:

@@ -7,7 +7,7 @@ from gatelist.policy.call import Call
 from gatelist.policy.decision import Step, Verdict
 from gatelist.policy.keys import Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS
-from gatelist.policy.paths import within
+from gatelist.policy.paths import folded, within
 from gatelist.policy.surroundings import Surroundings, Traits
 
 LAYER = "self-protection"
@@ -16,7 +16,7 @@ LAYER = "self-protection"
 class Protection:
     def __init__(self, around: Surroundings) -> None:
         own = around.own_files()
-        self._fold = str.lower if around.files.ignores_case else str
+        self._fold = folded if around.files.ignores_case else str
         self._root = self._fold(around.root)
         self._names = {self._fold(name) for name in own.names}
         self._paths = {

@@ -27,8 +27,18 @@ MODES = ("default", "plan", "accept_edits", "dont_ask", "bypass")
 BARE_LIST_BLOCKS = ("tools", "skills", "mcp")
 
 
+def _check_visible(pattern: str, place: Place) -> None:
+    """What cannot be seen in a pattern would make it miss the name that it seems to match."""
+    if pattern != pattern.strip() or not pattern.isprintable():
+        message = f"the pattern {pattern!a} has a stray space or an invisible character. Remove it."
+        raise ShapeError(message, place)
+
+
+_PATTERN = WORD.checked(_check_visible)
+
+
 def _globs(*, at_least_one: bool = False) -> Shape:
-    listed = list_of(WORD, or_one=True, at_least_one=at_least_one)
+    listed = list_of(_PATTERN, or_one=True, at_least_one=at_least_one)
 
     def read(value: Any, place: Place) -> Any:
         # `disabled: bash, write` would be one pattern, and would disable nothing.
@@ -111,9 +121,11 @@ def _check_hosts(patterns: list[str], place: Place) -> None:
             raise ShapeError(message, place)
 
 
-_KEY_PATTERN = WORD.checked(_check_key_pattern).about("A glob on the key, such as tools:bash.")
+_KEY_PATTERN = _PATTERN.checked(_check_key_pattern).about("A glob on the key, such as tools:bash.")
 _CONDITIONS = {
-    "command": list_of(WORD, or_one=True, at_least_one=True).about("Globs on each shell command."),
+    "command": list_of(_PATTERN, or_one=True, at_least_one=True).about(
+        "Globs on each shell command."
+    ),
     "path": _globs(at_least_one=True).checked(_check_paths).about("gitignore patterns."),
     "host": _globs(at_least_one=True).checked(_check_hosts).about("Globs on a URL's host."),
     "args": map_of(list_of(SCALAR, or_one=True, at_least_one=True)).about("Globs by argument."),

@@ -12,7 +12,6 @@ import socket
 from urllib.parse import quote
 
 from gatelist.policy.errors import GatelistError
-from gatelist.project import Project
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
@@ -38,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     # Taken out of the environment, so that no agent's shell or hook inherits it.
     token = os.environ.pop("GATELIST_WEB_TOKEN", "") or secrets.token_urlsafe(32)
     config = uvicorn.Config(
-        create_app(Project.load(args.config), token),
+        create_app(args.config, token),
         # At a lower level uvicorn logs each address, token and all.
         log_level="warning",
         ws="websockets-sansio",

@@ -1,5 +1,9 @@
 """The console's routes, behind its access checks."""
 
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -7,29 +11,55 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message
 from starlette.websockets import WebSocket
 
-from gatelist.project import Project
+from gatelist.chat.service import ChatService
 from gatelist.web.access import STATIC_PREFIX, Access
+from gatelist.web.api import Api
+from gatelist.web.feed import serve_feed
+from gatelist.web.socket import serve_socket
+from gatelist.web.state import Console
 
 STATIC = Path(__file__).with_name("static")
 
 
-def create_app(project: Project, token: str) -> ASGIApp:
+def create_app(config: str | os.PathLike[str] | None, token: str) -> ASGIApp:
+    """Loads the policy, and so raises ConfigError."""
+    console = Console(config)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
+        async with console, ChatService(console.project_at_start) as service:
+            yield {"chat": service}
+
     async def page(request: Request) -> Response:
         return FileResponse(STATIC / "index.html")
 
-    async def chat(websocket: WebSocket) -> None:
-        from gatelist.web.socket import chat_socket
+    async def feed(websocket: WebSocket) -> None:
+        await serve_feed(websocket, console)
 
-        await chat_socket(websocket, project)
+    async def chat(websocket: WebSocket) -> None:
+        await serve_socket(_without_credentials(websocket, console), websocket.state.chat)
 
     routes = [
         Route("/", page),
+        *Api(console).routes(),
+        WebSocketRoute("/api/live", feed),
         WebSocketRoute("/ws", chat),
         Mount(STATIC_PREFIX, StaticFiles(directory=STATIC)),
     ]
-    return Access(
-        Starlette(routes=routes), token, lambda: FileResponse(STATIC / "locked.html", 401)
-    )
+    app = Starlette(routes=routes, lifespan=lifespan)
+    return Access(app, token, lambda: FileResponse(STATIC / "locked.html", 401))
+
+
+def _without_credentials(websocket: WebSocket, console: Console) -> WebSocket:
+    """A tool's result or error may repeat what its server was given."""
+
+    async def send(message: Message) -> None:
+        if text := message.get("text"):
+            secrets = (await console.edition()).secrets
+            message = {**message, "text": json.dumps(secrets.in_records(json.loads(text)))}
+        await websocket.send(message)
+
+    return WebSocket(websocket.scope, websocket.receive, send)

@@ -1,0 +1,161 @@
+"""The routes that the page reads. None of them changes the policy."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from gatelist.chat.store import Conversations
+from gatelist.config.documents import parse_json
+from gatelist.inventory.mcp.wire import Json
+from gatelist.policy.errors import ConfigError, GatelistError
+from gatelist.runtime.approvals import Approvals
+from gatelist.runtime.asks import Answer
+from gatelist.runtime.audit import open_log
+from gatelist.web.access import error_response
+from gatelist.web.history import History, Query
+from gatelist.web.matrix import Matrix
+from gatelist.web.overview import overview
+from gatelist.web.secrecy import load_fault
+from gatelist.web.state import Console
+
+MAX_BODY_BYTES = 64 * 1024
+MAX_LOG_ROWS = 2000
+APPROVER = "console"
+
+T = TypeVar("T")
+
+
+class _Question(msgspec.Struct, forbid_unknown_fields=True):
+    """`arguments` is the text that a person typed."""
+
+    agent: str
+    key: str
+    channel: str | None = None
+    arguments: str | None = None
+
+
+class _Reply(msgspec.Struct, forbid_unknown_fields=True):
+    id: str
+    approved: bool
+    scope: Literal["once", "conversation"] = "once"
+
+
+class Api:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def routes(self) -> list[Route]:
+        table = (
+            ("GET", "overview", self._overview),
+            ("GET", "matrix", self._matrix),
+            ("POST", "decide", self._decide),
+            ("POST", "answer", self._answer),
+            ("GET", "log", self._log),
+            ("GET", "conversations", self._conversations),
+            ("GET", "transcript", self._transcript),
+        )
+        return [
+            Route(f"/api/{name}", self._endpoint(handler), methods=[method])
+            for method, name, handler in table
+        ]
+
+    def _endpoint(
+        self, handler: Callable[[Request], Awaitable[Json]]
+    ) -> Callable[[Request], Awaitable[Response]]:
+        async def endpoint(request: Request) -> Response:
+            try:
+                body = await asyncio.to_thread(json.dumps, await handler(request))
+            except HTTPException as error:
+                return error_response(error.detail, error.status_code)
+            except (ConfigError, msgspec.MsgspecError) as error:
+                return error_response(str(error), 400)
+            except (GatelistError, OSError) as error:
+                return error_response(str(error), 503)
+            return Response(body, media_type="application/json")
+
+        return endpoint
+
+    async def _overview(self, request: Request) -> Json:
+        found = await self._console.computed(overview)
+        if self._console.broken is None:
+            return {**found, "broken": None}
+        message, source = load_fault(self._console.broken)
+        secrets = (await self._console.edition()).secrets
+        return {**found, "broken": {"message": secrets.in_fault(message), "source": source}}
+
+    async def _matrix(self, request: Request) -> Json:
+        channel = request.query_params.get("channel") or None
+        return (await self._console.computed(Matrix, channel)).table
+
+    async def _decide(self, request: Request) -> Json:
+        asked = await _body(request, _Question)
+        matrix = await self._console.computed(Matrix, asked.channel)
+        return await asyncio.to_thread(
+            lambda: matrix.explain(asked.agent, asked.key, _typed_arguments(asked.arguments))
+        )
+
+    async def _answer(self, request: Request) -> Json:
+        reply = await _body(request, _Reply)
+        answer = Answer(reply.approved, reply.scope, APPROVER)
+        state_dir = self._console.state_dir
+        if not await asyncio.to_thread(lambda: Approvals(state_dir).answer(reply.id, answer)):
+            raise HTTPException(409, "Too late: this ask was answered, withdrawn or timed out.")
+        return {}
+
+    async def _log(self, request: Request) -> Json:
+        fields = {**Query()._asdict(), **request.query_params}
+        query = msgspec.convert([fields[name] for name in Query._fields], Query, strict=False)
+        if not (0 <= query.limit <= MAX_LOG_ROWS and 0 <= query.period < 1e9):
+            raise HTTPException(400, f"limit is from 0 to {MAX_LOG_ROWS}; period is in seconds.")
+        return await self._stored(lambda: self._history.search(query))
+
+    async def _conversations(self, request: Request) -> Json:
+        def read() -> Json:
+            newest = Conversations(self._console.state_dir).newest()
+            return {"conversations": [each._asdict() for each in newest]}
+
+        return await self._stored(read)
+
+    async def _transcript(self, request: Request) -> Json:
+        def read() -> Json:
+            conversations = Conversations(self._console.state_dir)
+            if (found := conversations.find(request.query_params.get("id", ""))) is None:
+                raise HTTPException(404, "There is no such conversation.")
+            return {"frames": conversations.transcript(found.id)}
+
+        return await self._stored(read)
+
+    async def _stored(self, read: Callable[[], Json]) -> Json:
+        secrets = (await self._console.edition()).secrets
+        found: Json = await asyncio.to_thread(lambda: secrets.in_records(read()))
+        return found
+
+    @cached_property
+    def _history(self) -> History:
+        return History(open_log(self._console.state_dir))
+
+
+async def _body(request: Request, shape: type[T]) -> T:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"A request has at most {MAX_BODY_BYTES >> 10} KiB.")
+    return msgspec.json.decode(body.decode(errors="replace"), type=shape)
+
+
+def _typed_arguments(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    arguments = parse_json(text, "arguments").value
+    if not isinstance(arguments, dict):
+        raise ConfigError('The arguments must be a JSON object, such as {"path": "notes.md"}.')
+    return arguments

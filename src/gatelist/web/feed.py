@@ -1,0 +1,79 @@
+"""The socket that keeps one open page current, and counts it as a watcher of asks."""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from gatelist.inventory.mcp.wire import Json
+from gatelist.policy.errors import GatelistError
+from gatelist.runtime.approvals import Approvals
+from gatelist.runtime.audit import open_log
+from gatelist.web.state import Console
+
+_POLL = 0.25
+
+
+async def serve_feed(websocket: WebSocket, console: Console) -> None:
+    await websocket.accept()
+    stores = _Stores(console.state_dir)
+    gone = asyncio.create_task(_until_closed(websocket))
+    sent: dict[str, Json] = {}
+    try:
+        with suppress(WebSocketDisconnect):
+            while not gone.done():
+                frames = await asyncio.to_thread(stores.read)
+                frames["changed"] = {"type": "changed", "revision": console.revision}
+                news = [frame for name, frame in frames.items() if frame != sent.get(name)]
+                secrets = (await console.edition()).secrets
+                for frame in news:
+                    await websocket.send_text(json.dumps(secrets.in_records(frame)))
+                sent = frames
+                await asyncio.wait([gone], timeout=_POLL)
+    finally:
+        gone.cancel()
+        await asyncio.to_thread(stores.close)
+
+
+async def _until_closed(websocket: WebSocket) -> None:
+    while (await websocket.receive())["type"] != "websocket.disconnect":
+        pass
+
+
+class _Stores:
+    """What other processes write. One that fails is reported, and tried again. It blocks."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._state_dir = state_dir
+        self._approvals: Approvals | None = None
+        self._watch = ExitStack()
+
+    def read(self) -> dict[str, Json]:
+        return dict([*_attempt("asks", self._asks), *_attempt("log", self._log)])
+
+    def close(self) -> None:
+        # If the database is away, the lease lapses by itself.
+        with suppress(GatelistError):
+            self._watch.close()
+
+    def _asks(self) -> Json:
+        if self._approvals is None:
+            approvals = Approvals(self._state_dir)
+            self._watch.enter_context(approvals.watching())
+            self._approvals = approvals
+        return {"type": "asks", "asks": [ask._asdict() for ask in self._approvals.waiting()]}
+
+    def _log(self) -> Json:
+        return {"type": "logged", "end": str(open_log(self._state_dir).end())}
+
+
+def _attempt(part: str, read: Callable[[], Json]) -> Iterator[tuple[str, Json]]:
+    message = ""
+    try:
+        yield part, read()
+    except (GatelistError, OSError) as error:
+        message = str(error)
+    yield f"{part} fault", {"type": "fault", "part": part, "message": message}

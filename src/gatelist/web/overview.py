@@ -1,0 +1,44 @@
+"""The project at a glance: its agents and channels, doctor's findings and the servers."""
+
+from gatelist.analysis.doctor import diagnose
+from gatelist.config.servers import ServerSpec
+from gatelist.inventory.mcp.catalog import Catalog
+from gatelist.inventory.mcp.pool import Pool
+from gatelist.inventory.mcp.wire import Json
+from gatelist.web.secrecy import Secrets
+from gatelist.web.state import Edition
+
+
+def overview(edition: Edition, pool: Pool) -> Json:
+    project, secrets = edition.project, edition.secrets
+    return {
+        "name": project.root.name,
+        "agents": [{"id": agent.id, "name": agent.name} for agent in project.agents.values()],
+        "default_agent": project.default_agent,
+        "channels": project.channels,
+        "findings": [
+            finding._replace(message=secrets.in_fault(finding.message))._asdict()
+            for finding in diagnose(project, pool)
+        ],
+        "servers": [_server(spec, pool, secrets) for spec in edition.defined],
+    }
+
+
+def _server(spec: ServerSpec, pool: Pool, secrets: Secrets) -> Json:
+    """Of its definition, only the name, the transport and the place."""
+    server = pool.find(spec)
+    catalog = server.catalog if server else Catalog()
+    return {
+        "name": spec.name,
+        "transport": spec.transport,
+        "source": spec.source,
+        "state": server.state if server else "unused",
+        "error": secrets.in_fault(server.error) if server else "",
+        "version": server.version if server else "",
+        "offers": {
+            "tool": len(catalog.tools),
+            "prompt": len(catalog.prompts),
+            "resource": len(catalog.resources) + len(catalog.templates),
+            "skill": len(catalog.skills),
+        },
+    }

@@ -1,0 +1,133 @@
+// A scrolling grid that holds only the rows in view, and one cursor for mouse and keyboard.
+
+import { arrange, fill, h } from "../dom.js";
+import { headerCells, rowElement } from "./rows.js";
+
+const ROW_HEIGHT = 36;
+const SPARE_ROWS = 4;
+const CURSOR_ID = "matrix-cursor";
+
+const clamp = (value, length) => Math.max(0, Math.min(length - 1, value));
+
+/** `onChoose(row, agent)` hears of a click or Enter, and `onMove(row, agent)` of the arrow keys. */
+export function createGrid({ onChoose, onMove }) {
+  const head = h("div.head", { role: "row", "aria-rowindex": 1 });
+  const body = h("div.body", { role: "rowgroup", onclick });
+  const element = h(
+    "div.grid",
+    {
+      role: "treegrid",
+      tabindex: 0,
+      "aria-label": "Access matrix",
+      "--row": `${ROW_HEIGHT}px`,
+      onscroll: draw,
+      onkeydown,
+      onfocus,
+    },
+    head,
+    body,
+  );
+  let rows = [];
+  let agents = [];
+  let drawn = new Map();
+  let cursor = null;
+
+  function show(nextRows, nextAgents) {
+    // The cursor stays with its item and its agent, wherever they now stand.
+    const row = nextRows.findIndex(({ id }) => id === rows[cursor?.row]?.id);
+    const column = nextAgents.findIndex(({ id }) => id === agents[cursor?.column]?.id);
+    cursor = row < 0 || column < 0 ? null : { row, column };
+    [rows, agents, drawn] = [nextRows, nextAgents, new Map()];
+    element.style.setProperty("--agents", agents.length);
+    element.style.setProperty("--rows", rows.length);
+    element.ariaRowCount = rows.length + 1;
+    fill(head, headerCells(agents));
+    draw();
+  }
+
+  function draw() {
+    const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
+    const end = Math.min(rows.length, first + pageSize() + 2 * SPARE_ROWS + 1);
+    const next = new Map();
+    for (let index = first; index < end; index++) next.set(index, drawn.get(index) ?? make(index));
+    drawn = next;
+    arrange(body, [...drawn.values()]);
+    markCursor();
+  }
+
+  function make(index) {
+    const row = rowElement(rows[index], agents);
+    row.style.top = `${index * ROW_HEIGHT}px`;
+    row.ariaRowIndex = index + 2;
+    return row;
+  }
+
+  const pageSize = () =>
+    Math.max(1, Math.floor((element.clientHeight - head.offsetHeight) / ROW_HEIGHT));
+
+  const cursorCell = () => drawn.get(cursor?.row)?.children[cursor.column + 1];
+
+  function markCursor() {
+    document.getElementById(CURSOR_ID)?.removeAttribute("id");
+    const cell = cursorCell();
+    if (!cell) return element.removeAttribute("aria-activedescendant");
+    cell.id = CURSOR_ID;
+    element.setAttribute("aria-activedescendant", CURSOR_ID);
+  }
+
+  function moveTo(row, column) {
+    cursor = { row: clamp(row, rows.length), column: clamp(column, agents.length) };
+    reveal();
+  }
+
+  /** Scrolls until the cursor is clear of the header and the names, which stay in place. */
+  function reveal() {
+    if (!cursor) return;
+    const top = cursor.row * ROW_HEIGHT;
+    const least = top + ROW_HEIGHT + head.offsetHeight - element.clientHeight;
+    element.scrollTop = Math.min(top, Math.max(element.scrollTop, least));
+    const [names, column] = [head.children[0], head.children[cursor.column + 1]];
+    const leftmost = column.offsetLeft + column.offsetWidth - element.clientWidth;
+    const rightmost = column.offsetLeft - names.offsetWidth;
+    element.scrollLeft = Math.min(rightmost, Math.max(element.scrollLeft, leftmost));
+    draw();
+  }
+
+  const tell = (listener) => listener(rows[cursor.row], agents[cursor.column]);
+
+  function onclick({ target }) {
+    const row = target.closest(".row");
+    if (!row) return;
+    const column = [...row.children].findIndex((cell) => cell.contains(target)) - 1;
+    moveTo(row.ariaRowIndex - 2, column < 0 ? (cursor?.column ?? 0) : column);
+    tell(onChoose);
+  }
+
+  function onfocus() {
+    if (cursor || !element.matches(":focus-visible")) return;
+    moveTo(Math.ceil(element.scrollTop / ROW_HEIGHT), 0);
+  }
+
+  function onkeydown(event) {
+    if (event.altKey || event.metaKey) return;
+    const { row, column } = cursor ?? { row: 0, column: 0 };
+    const chooses = event.key === "Enter" || event.key === " ";
+    const target = {
+      ArrowUp: [row - 1, column],
+      ArrowDown: [row + 1, column],
+      ArrowLeft: [row, column - 1],
+      ArrowRight: [row, column + 1],
+      PageUp: [row - pageSize(), column],
+      PageDown: [row + pageSize(), column],
+      Home: event.ctrlKey ? [0, column] : [row, 0],
+      End: event.ctrlKey ? [Infinity, column] : [row, Infinity],
+    }[event.key];
+    if (!target && !chooses) return;
+    event.preventDefault();
+    moveTo(...(target ?? [row, column]));
+    tell(chooses ? onChoose : onMove);
+  }
+
+  new ResizeObserver(draw).observe(element);
+  return { element, show, reveal };
+}

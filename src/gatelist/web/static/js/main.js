@@ -1,0 +1,121 @@
+// The frame around the views: navigation, counts and banners.
+
+import { accessView } from "./access/view.js";
+import { approvalsView } from "./approvals.js";
+import { chatView } from "./chat/view.js";
+import { fill, h } from "./dom.js";
+import { healthView } from "./health.js";
+import { icon } from "./icons.js";
+import { asks, chatAsks, connect, connection, faults, overview } from "./live.js";
+import { logView } from "./log.js";
+import { notice, source } from "./parts.js";
+import { themeButton } from "./theme.js";
+
+const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Offline", locked: "Offline" };
+
+// A view is `{element, onShow?}`. It is made once and then only hidden, so it keeps its state.
+const views = Object.entries({
+  access: ["Access", accessView()],
+  health: ["Health", healthView()],
+  approvals: ["Approvals", approvalsView()],
+  log: ["Log", logView()],
+  chat: ["Chat", chatView()],
+}).map(([name, [title, view]]) => {
+  const tally = h("span.tally");
+  const link = h("a", { href: `#${name}` }, icon(name), h("span", title), tally);
+  return { name, title, link, tally, ...view };
+});
+
+const projectName = h("span.project");
+const status = h("span.connection", { role: "status" });
+const banners = h("div.banners", { role: "alert" });
+
+const named = (name) => views.find((view) => view.name === name);
+const current = () => named(location.hash.slice(1)) ?? views[0];
+
+function showView() {
+  const shown = current();
+  for (const view of views) {
+    view.element.hidden = view !== shown;
+    view.link.ariaCurrent = view === shown ? "page" : null;
+  }
+  shown.onShow?.();
+  showCounts();
+}
+
+function showCounts() {
+  const waiting = asks.get().length + chatAsks.get().length;
+  const faulty = overview.get()?.findings.filter(({ level }) => level !== "info") ?? [];
+  const worst = faulty.some(({ level }) => level === "error") ? "error" : "warning";
+  fill(named("approvals").tally, waiting || "");
+  fill(named("health").tally, faulty.length || "");
+  named("health").tally.dataset.level = worst;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${current().title} · gatelist`;
+}
+
+function connectionBanner() {
+  const command = h("code", "gatelist web");
+  const [title, ...text] =
+    {
+      lost: ["Connection lost.", " What you see may be stale. Waiting for ", command, "."],
+      locked: ["The token has changed.", " Open the address that ", command, " printed."],
+    }[connection.get()] ?? [];
+  return title && notice("warning", h("strong", title), text);
+}
+
+function brokenSaveBanner() {
+  const broken = overview.get()?.broken;
+  const title = h("strong", "The saved policy does not load, so the last good one is shown.");
+  return broken && notice("error", title, h("p", source(broken.source), " ", broken.message));
+}
+
+function showBanners() {
+  fill(status, CONNECTION[connection.get()]);
+  status.dataset.state = connection.get();
+  const failures = new Set(Object.values(faults.get()).filter(Boolean));
+  const next = h(
+    "div",
+    connectionBanner(),
+    brokenSaveBanner(),
+    [...failures].map((message) => notice("error", message)),
+  );
+  // A screen reader would read out an unchanged alert again.
+  if (next.textContent !== banners.textContent) fill(banners, [...next.children]);
+}
+
+function focusSearch(event) {
+  const search = current().element.querySelector("input[type=search]");
+  if (event.key !== "/" || !search || event.target.matches("input, textarea")) return;
+  event.preventDefault();
+  search.focus();
+}
+
+document.body.append(
+  h(
+    "header.top",
+    h("img", { src: "/static/logo.svg", alt: "", width: 26, height: 26 }),
+    h("strong", "gatelist"),
+    projectName,
+    h(
+      "nav",
+      { "aria-label": "Views" },
+      views.map((view) => view.link),
+    ),
+    status,
+    themeButton(),
+  ),
+  banners,
+  h(
+    "main",
+    views.map((view) => view.element),
+  ),
+);
+
+overview.watch(({ name }) => fill(projectName, name));
+for (const signal of [asks, chatAsks, overview]) signal.watch(showCounts);
+for (const signal of [connection, faults, overview]) signal.watch(showBanners);
+addEventListener("hashchange", showView);
+addEventListener("keydown", focusSearch);
+showView();
+showBanners();
+connect();

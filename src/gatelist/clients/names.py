@@ -6,6 +6,10 @@ keeps the client's name for it.
 
 from collections.abc import Mapping
 
+CLIENTS = ("claude", "codex", "gemini", "opencode")
+# The server under which `install` puts the gateway into a client.
+GATEWAY = "gatelist"
+
 # Not tools of ours: these calls are judged as `skills:NAME` and `agents:ID`.
 SKILL = "<skill>"
 DELEGATE = "<delegate>"
@@ -33,6 +37,7 @@ TOOLS: Mapping[str, Mapping[str, str]] = {
     "codex": {
         "Bash": "bash",
         "exec_command": "bash",
+        "local_shell": "bash",
         "shell": "bash",
         "shell_command": "bash",
         "apply_patch": "edit",
@@ -78,29 +83,46 @@ TOOLS: Mapping[str, Mapping[str, str]] = {
     },
 }
 
-# Tool search, to-do lists, questions to the user and plan mode. They reach nothing outside the
-# conversation, so they pass allow-lists; `disabled` still removes them.
+# Tool search, to-do lists, questions and reports to the user, plan mode, and waiting for work that
+# was allowed to start. They reach nothing outside the conversation, so they pass allow-lists;
+# `disabled` still removes them.
 BOOKKEEPING: Mapping[str, frozenset[str]] = {
     "claude": frozenset(
         {
             "AskUserQuestion",
             "EnterPlanMode",
             "ExitPlanMode",
+            "ReportFindings",
+            "StructuredOutput",
             "TaskCreate",
             "TaskGet",
             "TaskList",
+            "TaskOutput",
             "TaskUpdate",
             "TodoWrite",
             "ToolSearch",
         }
     ),
-    "codex": frozenset({"request_user_input", "tool_search", "update_plan"}),
+    "codex": frozenset(
+        {
+            "close_agent",
+            "list_agents",
+            "request_user_input",
+            "request_user_input_async",
+            "send_message_to_user_async",
+            "tool_search",
+            "update_plan",
+            "wait_agent",
+        }
+    ),
     "gemini": frozenset(
         {
             "ask_user",
             "complete_task",
             "enter_plan_mode",
             "exit_plan_mode",
+            "list_background_processes",
+            "read_background_output",
             "update_topic",
             "write_todos",
         }
@@ -118,6 +140,14 @@ RESOURCE_TOOLS: Mapping[str, frozenset[str]] = {
     "opencode": frozenset(
         {"list_mcp_resource_templates", "list_mcp_resources", "read_mcp_resource"}
     ),
+}
+
+# The agents that a client brings with it. The first is the sub-agent that it starts by default.
+BUILT_IN_AGENTS: Mapping[str, tuple[str, ...]] = {
+    "claude": ("general-purpose", "claude", "Explore", "Plan", "statusline-setup"),
+    "codex": ("default", "explorer", "worker"),
+    "gemini": ("generalist", "cli_help", "codebase_investigator"),
+    "opencode": ("general", "build", "explore", "plan"),
 }
 
 

@@ -1,0 +1,8 @@
+"""Judges what a coding agent is about to do. It knows nothing of stdin and exit codes.
+
+event                         a client's JSON, checked
+identity, conversations       whose call it is, and under whom
+subjects                      the call as keys and arguments, by way of:
+  shell, patch, skills, mcp, spellings, resources
+judge                         the one answer
+"""

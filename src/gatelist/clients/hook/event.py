@@ -1,0 +1,96 @@
+"""What a client tells its hook, and the questions for the policy that this becomes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gatelist.policy.errors import GatelistError
+
+Json = Mapping[str, Any]
+
+TOOL_EVENTS = ("PreToolUse", "BeforeTool")
+TYPED_COMMAND = "UserPromptExpansion"
+TYPED_PROMPT = "UserPromptSubmit"
+
+
+class BadEvent(GatelistError):
+    """Input that cannot be understood, and so cannot be allowed."""
+
+
+class Refusal(GatelistError):
+    """A call that is denied before the policy is asked. It is logged under `key`."""
+
+    def __init__(self, key: str, reason: str, source: str = "") -> None:
+        super().__init__(reason)
+        self.key = key
+        self.source = source
+
+
+class Subject(NamedTuple):
+    """One question for the policy. A call needs all of its subjects."""
+
+    key: str
+    arguments: Json
+    cwd: str | None = None
+    read_only: bool = False
+    bookkeeping: bool = False
+    to_gateway: bool = False
+    # Another view of a subject that is logged already. It gets a row only if it objects.
+    implied: bool = False
+
+
+class Event:
+    def __init__(self, client: str, fields: object) -> None:
+        if not isinstance(fields, dict):
+            raise BadEvent("the input is not a JSON object")
+        self.client = client
+        self.fields: Json = fields
+        self.name = self.text("hook_event_name") or TOOL_EVENTS[0]
+        if self.name not in (*TOOL_EVENTS, TYPED_COMMAND, TYPED_PROMPT):
+            raise BadEvent(f"the hook does not handle the event '{self.name}'")
+        self.conversation = self.text("session_id")
+        self.cwd = self.text("cwd") or None
+
+    def text(self, name: str) -> str:
+        return text_in(self.fields, name)
+
+    def texts(self, name: str) -> list[str]:
+        return texts_in(self.fields, name)
+
+    def part(self, name: str) -> Json:
+        value = self.fields.get(name)
+        if not isinstance(value, dict | None):
+            raise BadEvent(f"'{name}' is not a JSON object")
+        return value or {}
+
+    @property
+    def tool(self) -> str:
+        return required_text(self.fields, "tool_name")
+
+    @property
+    def arguments(self) -> Json:
+        if self.fields.get("tool_input") is None:
+            raise BadEvent("'tool_input' is missing")
+        return self.part("tool_input")
+
+
+def text_in(fields: Json, name: str) -> str:
+    value = fields.get(name)
+    if not isinstance(value, str | None):
+        raise BadEvent(f"'{name}' is not text")
+    return value or ""
+
+
+def required_text(fields: Json, *names: str) -> str:
+    """The first of these fields that is set."""
+    for name in names:
+        if value := text_in(fields, name):
+            return value
+    raise BadEvent(f"'{names[0]}' is missing")
+
+
+def texts_in(fields: Json, name: str) -> list[str]:
+    value = fields.get(name)
+    values = [] if value is None else [value] if isinstance(value, str) else value
+    if not isinstance(values, list) or not all(isinstance(each, str) for each in values):
+        raise BadEvent(f"'{name}' is not a list of text")
+    return values

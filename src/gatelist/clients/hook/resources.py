@@ -1,0 +1,73 @@
+"""A client's own tools for listing and reading MCP resources."""
+
+from gatelist.clients.hook.event import Event, Subject, required_text, text_in
+from gatelist.clients.hook.mcp import McpCall, our_server
+from gatelist.clients.names import GATEWAY
+from gatelist.policy.keys import parse_key, resource_key
+from gatelist.policy.policy import Policy
+from gatelist.project import Project
+from gatelist.runtime import alias_table, uris
+
+# Stands for a server of the client's that the policy does not name. `*` reaches it.
+UNNAMED_SERVER = "(any)"
+
+
+def resource_subjects(event: Event, project: Project, policy: Policy) -> list[Subject]:
+    """The resource's key governs the call, though `tools.disabled` can still remove the tool."""
+    server = text_in(event.arguments, "server") or text_in(event.arguments, "serverName")
+    known = McpCall(event, project, policy).known_servers
+    if event.tool.lower().startswith("list"):
+        subjects = _listing(server, known, policy)
+    else:
+        subjects = _reading(server, required_text(event.arguments, "uri"), known, project)
+    return [*subjects, Subject(f"tools:{event.tool}", {}, bookkeeping=True, implied=True)]
+
+
+def _listing(server: str, known: list[str], policy: Policy) -> list[Subject]:
+    if server == GATEWAY:
+        # The gateway lists what its own agent has, as it does with tools. One open server will do.
+        keys = [resource_key(our_server(name), "") for name in known or [GATEWAY]]
+        return [Subject(next((key for key in keys if not policy.decide(key).denied), keys[0]), {})]
+    servers = [server] if server else [*known, UNNAMED_SERVER]
+    return [Subject(resource_key(our_server(name), ""), {}) for name in servers]
+
+
+def _reading(server: str, uri: str, known: list[str], project: Project) -> list[Subject]:
+    head, _, rest = uri.partition(":")
+    named = [(server, uri)] if server else []
+    # Gemini CLI takes `SERVER:URI`, and else looks for the URI on every server.
+    if not server and head in (GATEWAY, *known):
+        named = [(head, rest)]
+    if not server and (not named or rest.startswith("//")):
+        owners = _owners(uri, project)
+        named += [(GATEWAY, uri)] if owners else [(name, uri) for name in (*known, UNNAMED_SERVER)]
+    subjects: list[Subject] = []
+    for name, each in named:
+        keys = _owners(each, project) if name == GATEWAY else []
+        servers = [parse_key(key).server for key in keys] or (name == GATEWAY and known) or [name]
+        keys += [resource_key(our_server(s), u) for s in servers for u in uris.spellings(each)]
+        keys += _skill_keys(each)
+        subjects += [
+            Subject(key, {"uri": each}, to_gateway=name == GATEWAY) for key in dict.fromkeys(keys)
+        ]
+    return subjects
+
+
+def _owners(uri: str, project: Project) -> list[str]:
+    """The keys of the resources that a gateway has listed under this URI, else of its templates."""
+    table = alias_table.entries(project.state_dir, "resources")
+    plain = uris.plain_form(uri)
+    listed = [entry.key for each, entry in table if uris.plain_form(each) == plain]
+    return listed or [
+        entry.key for each, entry in table if uris.fit(each, uri) or uris.fit(each, plain)
+    ]
+
+
+def _skill_keys(uri: str) -> list[str]:
+    """A served skill's files are that skill. For any but SKILL.md, each folder above may be it."""
+    scheme, _, path = uris.plain_form(uri).partition(":")
+    if scheme != "skill":
+        return []
+    *folders, file = path.strip("/").split("/")
+    names = ["/".join(folders[:end]) for end in range(1, len(folders) + 1)] or [file]
+    return [f"skills:{name}" for name in (names[-1:] if file == "SKILL.md" else names) if name]

@@ -1,0 +1,90 @@
+"""A client's shell call as one line, and the folder that it runs in."""
+
+import os
+import re
+
+from gatelist.clients.hook.event import BadEvent, Event, Json, Subject, text_in, texts_in
+
+KEY = "tools:bash"
+
+_FOLDER_ARGUMENTS = {
+    "codex": ("workdir", "working_directory"),
+    "gemini": ("dir_path", "directory"),
+    "opencode": ("workdir",),
+}
+_PLAIN_SHELLS = {folder + name for folder in ("", "/bin/") for name in ("bash", "sh", "zsh")}
+_MAY_OPEN_A_SHELL = r"(?<![\w.])((r?ba|da|a|z|m?k|fi|t?c)?sh|su|sudo|doas|source)\b|[\\\"']|/dev/"
+
+
+def shell_subjects(event: Event) -> list[Subject]:
+    arguments = dict(event.arguments)
+    if event.tool == "Monitor" and "ws" in arguments:
+        socket = Subject("tools:web_fetch", _socket(arguments.pop("ws")), event.cwd)
+        return [socket, *([Subject(KEY, arguments, event.cwd)] if "command" in arguments else [])]
+    cwd = event.cwd
+    for name in _FOLDER_ARGUMENTS.get(event.client, ()):
+        if folder := text_in(arguments, name):
+            cwd = os.path.join(cwd or "", folder)
+        arguments.pop(name, None)
+    if "command" not in arguments and "cmd" in arguments:
+        arguments["command"] = arguments.pop("cmd")
+    line = arguments["command"] = _line(arguments)
+    subjects = [Subject(KEY, arguments, cwd)]
+    if event.client == "codex":
+        subjects += _codex_extras(line, cwd)
+    return subjects
+
+
+def typed_input_subject(event: Event) -> Subject:
+    """What is written to a running process may be read by a shell."""
+    typed = text_in(event.arguments, "chars")
+    if not typed.strip("\x03\x04"):
+        return Subject("tools:write_stdin", event.arguments, event.cwd, bookkeeping=True)
+    line = typed.replace("\r", "\n")
+    if re.search(r"[\x00-\x09\x0b-\x1f\x7f]", line):
+        # Keys that complete, erase or recall text can make any line of it.
+        line = f"$edited_line\n{line}"
+    elif not line.endswith("\n") or line.endswith("\\\n"):
+        line += "$rest_of_the_line"
+    return Subject(KEY, {**event.arguments, "command": line}, event.cwd)
+
+
+def _socket(value: object) -> Json:
+    return value if isinstance(value, dict) else {"url": value}
+
+
+def _line(arguments: Json) -> str:
+    if isinstance(command := arguments.get("command"), str):
+        return command
+    if not (argv := texts_in(arguments, "command")):
+        raise BadEvent("'command' is missing")
+    # The client's own wrapping is not the agent's command, and no allow rule would name it.
+    if len(argv) == 3 and argv[0] in _PLAIN_SHELLS and argv[1] in ("-c", "-lc"):
+        return argv[2]
+    from shlex import join
+
+    return join(argv)
+
+
+def _codex_extras(line: str, cwd: str | None) -> list[Subject]:
+    """Codex has `apply_patch` as a command too, and shows no hook what is typed into a process."""
+    subjects: list[Subject] = []
+    if "*** Begin Patch" in line and re.search("apply_?patch", line):
+        from gatelist.clients.hook.patch import patch_subjects
+
+        subjects += [each._replace(implied=True) for each in patch_subjects(line, cwd)]
+    if re.search(_MAY_OPEN_A_SHELL, line) and (fed := _with_open_input(line, cwd)):
+        subjects.append(Subject(KEY, {"command": fed}, cwd, implied=True))
+    return subjects
+
+
+def _with_open_input(line: str, cwd: str | None) -> str | None:
+    """The line as it is with unknown text on its stdin, if a shell in it would run that text."""
+    from gatelist.inventory.disk import Disk
+    from gatelist.policy.shell import read_line
+
+    fed = f": | {{ {line}\n}}"
+    doubts = [
+        read_line(each, os.path.abspath(cwd or "."), Disk()).unreadable for each in (line, fed)
+    ]
+    return fed if doubts[1] and not doubts[0] else None

@@ -1,0 +1,150 @@
+"""Turns a client's event into our keys and arguments.
+
+The modules for rarer calls are imported when such a call comes.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+
+from gatelist.clients import names
+from gatelist.clients.hook.event import (
+    TYPED_COMMAND,
+    TYPED_PROMPT,
+    Event,
+    Json,
+    Subject,
+    required_text,
+    text_in,
+    texts_in,
+)
+from gatelist.clients.hook.identity import agents_meant
+from gatelist.clients.hook.shell import shell_subjects, typed_input_subject
+from gatelist.policy.arguments import MAX_PATHS
+from gatelist.policy.patterns import literal_prefix
+from gatelist.policy.policy import Policy
+from gatelist.project import Project
+
+_PATH_NAMES = ("file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path")
+_SEARCHES = ("glob", "grep", "list")
+_PATCHES = ("apply_patch", "patch")
+# Codex puts these before a tool's name, with no separator.
+_CODEX_NAMESPACES = ("multi_agent_v1", "collaboration", "message_user")
+
+
+def subjects_of(event: Event, project: Project, policy: Policy) -> list[Subject]:
+    """All that the event needs of the policy. Raises BadEvent or Refusal."""
+    if event.name == TYPED_PROMPT:
+        from gatelist.clients.hook.skills import mentioned_skills
+
+        return mentioned_skills(event.text("prompt"), project, policy)
+    if event.name == TYPED_COMMAND:
+        return _typed_command(event, project, policy)
+    served: list[Subject] = []
+    if _may_be_served(event):
+        from gatelist.clients.hook.mcp import McpCall
+
+        served = McpCall(event, project, policy).tool_subjects()
+    tables = (names.TOOLS, names.BOOKKEEPING, names.RESOURCE_TOOLS)
+    # In opencode a server `plan` with a tool `exit` has the name of a tool of its own.
+    is_own_too = event.client == "opencode" and any(event.tool in t[event.client] for t in tables)
+    return [*served, *(_own_tool(event, project, policy) if is_own_too or not served else ())]
+
+
+def _may_be_served(event: Event) -> bool:
+    if event.client == "opencode":
+        return "_" in event.tool
+    return event.tool.startswith("mcp_") or bool(
+        event.part("mcp_server") or event.part("mcp_context")
+    )
+
+
+def _typed_command(event: Event, project: Project, policy: Policy) -> list[Subject]:
+    name = required_text(event.fields, "command_name")
+    if event.text("expansion_type") == "mcp_prompt":
+        from gatelist.clients.hook.mcp import McpCall
+
+        return McpCall(event, project, policy).prompt_subjects(name)
+    from gatelist.clients.hook.skills import skill_subjects
+
+    request = event.text("command_args")
+    return skill_subjects(name, {"args": request} if request else {}, project, policy)
+
+
+def _own_tool(event: Event, project: Project, policy: Policy) -> list[Subject]:
+    tool = event.tool
+    for namespace in _CODEX_NAMESPACES if event.client == "codex" else ():
+        tool = tool.removeprefix(namespace).lstrip("_.") or tool
+    ours = names.our_name(event.client, tool)
+    if ours == "bash":
+        return shell_subjects(event)
+    if ours == "edit" and tool in _PATCHES:
+        from gatelist.clients.hook.patch import patch_of, patch_subjects
+
+        return patch_subjects(patch_of(event), event.cwd)
+    if ours == names.SKILL:
+        from gatelist.clients.hook.skills import skill_subjects
+
+        typed = required_text(event.arguments, "skill" if event.client == "claude" else "name")
+        return skill_subjects(typed, event.arguments, project, policy)
+    if ours == names.DELEGATE:
+        return _delegation(event, project)
+    if tool in names.RESOURCE_TOOLS[event.client]:
+        from gatelist.clients.hook.resources import resource_subjects
+
+        return resource_subjects(event, project, policy)
+    if (event.client, tool) == ("codex", "write_stdin"):
+        return [typed_input_subject(event)]
+    if tool in names.TOOLS[event.client]:
+        return [Subject(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
+    bookkeeping = tool in names.BOOKKEEPING[event.client]
+    # Such a tool's `planFilePath` or `source` names nothing that it writes.
+    return [Subject(f"tools:{tool}", event.arguments, event.cwd, bookkeeping, bookkeeping)]
+
+
+def _delegation(event: Event, project: Project) -> list[Subject]:
+    built_in = names.BUILT_IN_AGENTS[event.client]
+    field = {"codex": "agent_type", "gemini": "agent_name"}.get(event.client, "subagent_type")
+    typed = text_in(event.arguments, field).strip() or built_in[0]
+    meant = agents_meant(typed, (*project.agent_ids, *built_in))
+    # opencode's `command` is a label here, and no shell line.
+    arguments = {name: value for name, value in event.arguments.items() if name != "command"}
+    return [Subject(f"agents:{name}", arguments, event.cwd) for name in meant]
+
+
+def _in_our_words(event: Event, ours: str) -> Iterator[Json]:
+    arguments = dict(event.arguments)
+    if ours == "web_fetch" and event.client == "gemini":
+        # It fetches every address that its prompt holds.
+        urls = [word for word in text_in(arguments, "prompt").split() if "://" in word]
+        urls += texts_in(arguments, "url")
+        yield from [{**arguments, "url": url} for url in dict.fromkeys(urls)] or [arguments]
+        return
+    paths = [path for name in _PATH_NAMES if (path := text_in(arguments, name))]
+    for name in _PATH_NAMES:
+        arguments.pop(name, None)
+    if ours in _SEARCHES and not paths:
+        paths = ["."]
+    if ours == "glob" and (
+        start := os.path.dirname(literal_prefix(re.split("[{(]", text_in(arguments, "pattern"))[0]))
+    ):
+        paths.append(os.path.join(paths[0], start))
+    if event.tool == "read_many_files":
+        paths += _expanded(texts_in(arguments, "include") + texts_in(arguments, "paths"), event.cwd)
+    if paths:
+        arguments["path"] = paths[0]
+    if paths[1:]:
+        arguments["paths"] = paths[1:]
+    yield arguments
+
+
+def _expanded(patterns: list[str], cwd: str | None) -> Iterator[str]:
+    """One path too many is enough for the policy to refuse the call."""
+    from glob import iglob
+    from itertools import islice
+
+    for pattern in patterns:
+        yield pattern
+        for each in (pattern, os.path.join(pattern, "**")):
+            found = iglob(each, root_dir=cwd, recursive=True, include_hidden=True)
+            yield from islice(found, MAX_PATHS + 1)

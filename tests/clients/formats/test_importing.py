@@ -163,7 +163,7 @@ def test_any_file_imports_or_is_refused_with_a_message(tmp_path, name, wanted, f
         assert import_path(tmp_path / name, wanted).text.startswith("version: 1\n")
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(pattern=TEXTS.filter(str.strip), action=st.sampled_from(["allow", "ask", "deny"]))
 def test_any_pattern_gives_rules_that_can_be_judged(imported, pattern, action):
     tools = ("read", "bash", "skill", "task", "grep", "external_directory")

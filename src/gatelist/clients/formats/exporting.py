@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gatelist.clients.formats.discovery import find_servers
-from gatelist.clients.formats.exposure import GATEWAY, Catalogs, Exposure, McpTool
+from gatelist.clients.formats.exposure import Catalogs, Exposure, McpTool
 from gatelist.clients.formats.opencode_rules import PERMISSIONS
 from gatelist.clients.formats.render import render_mapping
-from gatelist.clients.names import BOOKKEEPING, DELEGATE, SKILL, TOOLS
+from gatelist.clients.names import BOOKKEEPING, DELEGATE, GATEWAY, RESOURCE_TOOLS, SKILL, TOOLS
 from gatelist.config.documents import Problem
 from gatelist.policy.errors import ConfigError
+from gatelist.policy.keys import resource_key
 from gatelist.project import Project
 
 MARK = "# Written by gatelist export. To change it, change gatelist.yaml and export again."
@@ -103,6 +104,8 @@ def _claude_tools(exposure: Exposure) -> dict[str, bool]:
     }
     for name in sorted(BOOKKEEPING["claude"]):
         hidden[name] = exposure.hides(f"tools:{name}", bookkeeping=True)
+    if not all(exposure.hides(resource_key(server, "")) for server in exposure.usable):
+        hidden |= dict.fromkeys(sorted(RESOURCE_TOOLS["claude"]), False)
     for name in exposure.named("tools"):
         if re.fullmatch(r"[A-Z]\w*", name) and "__" not in name:
             hidden.setdefault(name, exposure.hides(f"tools:{name}"))

@@ -14,7 +14,6 @@ from gatelist.policy.policy import Policy
 from gatelist.project import Project
 from gatelist.runtime.aliases import Aliases
 
-GATEWAY = "gatelist"
 # No policy names this, so it gets the verdict of whatever a policy does not name.
 _ANY_OTHER = "\u2042"
 

@@ -113,7 +113,12 @@ def _deciding(permissions: Sequence[Permission], name: str) -> list[Permission]:
             fallback = each
             break
         deciding.setdefault(each.pattern, each)
-    exceptions = [each for each in deciding.values() if each.pattern.strip()]
+    # A pattern with a stray space matches nothing there. Mended, only a deny is sure to be safe.
+    exceptions = [
+        each
+        for each in deciding.values()
+        if each.pattern.strip() and (each.pattern == each.pattern.strip() or each.action == "deny")
+    ]
     while exceptions and exceptions[-1].action == fallback.action:
         exceptions.pop()
     return [*exceptions, fallback]
@@ -173,6 +178,8 @@ def _other_tools(permissions: Sequence[Permission], servers: Collection[str]) ->
         if set(each.name) == {"*"}:
             rules["*"] = Rule("*", each.action)
             break
+        if each.name != each.name.strip() or not each.name:
+            continue
         mcp = _NOT_SERVER_TOOLS.get(each.name, flat_mcp_pattern(each.name, servers))
         for pattern in filter(None, (f"tools:{_glob(each.name)}", mcp)):
             rules.setdefault(pattern, Rule(pattern, each.action))

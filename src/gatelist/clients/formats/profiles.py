@@ -118,7 +118,7 @@ class Profile:
     def _without_plain_denies(self) -> list[Rule]:
         """Move each deny that has no exception to a `disabled` list, where it reads better."""
         rules: list[Rule] = []
-        for rule in self.rules:
+        for rule in filter(None, map(_visible, self.rules)):
             excepted = any(
                 other.action != "deny" and may_overlap(other.pattern, rule.pattern)
                 for other in rules
@@ -157,6 +157,23 @@ def _common(one: Sequence[str], other: Sequence[str]) -> list[str]:
 
     kept = [each for each in one if within(each, other)]
     return list(dict.fromkeys(kept + [each for each in other if within(each, one)]))
+
+
+def _visible(rule: Rule) -> Rule | None:
+    """A policy refuses stray spaces and invisible characters. Only a restriction is mended."""
+
+    def mend(glob: str) -> str:
+        if glob == glob.strip() and glob.isprintable():
+            return glob
+        trimmed = re.sub(r"\\+$", "", glob.strip())
+        return "".join(each if each.isprintable() else "?" for each in trimmed) or "?"
+
+    when = {
+        name: globs if name == "args" else [mend(glob) for glob in globs]
+        for name, globs in rule.when.items()
+    }
+    mended = rule._replace(pattern=mend(rule.pattern), when=when)
+    return mended if rule.action != "allow" or mended == rule else None
 
 
 def _merged(rules: Iterable[Rule]) -> list[Rule]:

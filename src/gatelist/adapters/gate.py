@@ -61,6 +61,7 @@ class Gate:
         self.project = given if isinstance(given, Project) else Project.load(given)
         self.policy = self.project.policy(agent, settings.get("channel"), settings.get("via", ()))
         self.guard = Guard(self.project, self.policy, surface, settings.get("conversation"))
+        self.has_asker = settings.get("asker") is not None
         self._settings = settings
         self._keys = {name: parse_key(key).key for name, key in settings.get("keys", {}).items()}
 
@@ -148,7 +149,7 @@ class Gate:
             arguments,
             cwd=tool.cwd or self._cwd,
             read_only=tool.read_only,
-            asker=self._ask if self._settings.get("asker") else None,
+            asker=self.ask if self.has_asker else None,
         )
 
     def check_blocking(self, tool: Tool, arguments: object) -> Decision:
@@ -160,9 +161,7 @@ class Gate:
             arguments,
             cwd=tool.cwd or self._cwd,
             read_only=tool.read_only,
-            asker=(lambda ask: asyncio.run(self._ask(ask)))
-            if self._settings.get("asker")
-            else None,
+            asker=(lambda ask: asyncio.run(self.ask(ask))) if self.has_asker else None,
         )
 
     def refuse(
@@ -177,7 +176,8 @@ class Gate:
     def _cwd(self) -> str:
         return os.path.abspath(self._settings.get("cwd") or ".")
 
-    async def _ask(self, ask: Ask) -> Answer:
+    async def ask(self, ask: Ask) -> Answer:
+        """Put a question to the `asker`. One that blocks gets a thread."""
         asker: Any = self._settings["asker"]
         if inspect.iscoroutinefunction(asker):
             answer = asker(ask)

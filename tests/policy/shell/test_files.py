@@ -106,6 +106,7 @@ echo > gatelist.yaml
 echo 1<> gatelist.yaml
 echo >& gatelist.yaml
 gatelist approve
+gatelist hook claude
 gatelist -c other.yaml token create a
 gatelist --conf other.yaml pin
 .venv/bin/gatelist 'install' claude

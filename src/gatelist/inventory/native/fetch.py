@@ -3,7 +3,6 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from gatelist import __version__
 from gatelist.inventory.native.definitions import ToolError
 from gatelist.inventory.native.workspace import Workspace
 
@@ -12,7 +11,7 @@ if TYPE_CHECKING:
 
 # Other encodings, and stacked ones, can turn a few bytes into more than memory holds.
 _ENCODINGS = ("", "identity", "gzip")
-_HEADERS = {"User-Agent": f"gatelist/{__version__}", "Accept-Encoding": "gzip"}
+_HEADERS = {"User-Agent": "gatelist", "Accept-Encoding": "gzip"}
 
 
 async def web_fetch(workspace: Workspace, url: str) -> str:

@@ -36,7 +36,17 @@ _OUTPUT_OPTIONS = {
     **dict.fromkeys(("time", "strace", "ltrace"), "-o --output"),
 }
 _WRITERS = ("rm", "mv", "cp", "ln", "tee", "sed", "truncate", "shred", "unlink", "chmod", "dd")
-_ADMINISTRATION = ("approve", "token", "pin", "install", "uninstall", "login", "migrate", "web")
+_ADMINISTRATION = (
+    "approve",
+    "token",
+    "pin",
+    "install",
+    "uninstall",
+    "login",
+    "migrate",
+    "web",
+    "hook",
+)
 _GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
 _INTERPRETERS = r"(python|pypy)[\d.]*|node|ruby|perl|php"
 

@@ -13,6 +13,7 @@ from keyword import iskeyword
 
 from gatelist import __version__
 from gatelist.cli.exits import BAD_INPUT, INTERRUPTED, NO
+from gatelist.cli.output import warn
 from gatelist.policy.errors import GatelistError, suggest
 
 COMMANDS = {
@@ -108,5 +109,5 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _fail(message: str) -> int:
-    print(message, file=sys.stderr)
+    warn(message)
     return BAD_INPUT

@@ -1,0 +1,1 @@
+"""What the gate costs. Run `python -m benchmarks`."""

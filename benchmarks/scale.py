@@ -1,0 +1,94 @@
+"""Time and peak memory at a usual size and at ten times that, and memory over 200,000 calls."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import perf_counter
+
+from benchmarks.rounds import GATELIST, Rows, project, server_entry
+from benchmarks.stdio import ECHO, HELLO, connected, policy, serve
+from gatelist import Project
+from gatelist.runtime.guard import Guard
+
+SERVERS = 10
+LISTING = "".join(
+    json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}) + "\n"
+    for number, (method, params) in enumerate([("initialize", HELLO), ("tools/list", {})])
+)
+COMMANDS = {
+    "explain": ["explain", "agent0", "tools:bash", "--args", '{"command": "cat gatelist.yaml"}'],
+    "serve, to the first list": ["serve", "--agent", "agent0"],
+    "show AGENT": ["show", "agent0", "--json"],
+    "show, whose output grows 100 times": ["show", "--json"],
+    "doctor": ["doctor", "--json"],
+    "diff": ["diff", "gatelist.yaml", "gatelist.yaml"],
+    "log, every row": ["log", "--json", "--agent", "nobody"],
+    "learn": ["learn", "agent0"],
+}
+
+
+@contextmanager
+def _team(size: int) -> Iterator[Path]:
+    """At size 10: 200 agents, 10,000 tools, 5,000 skills and a million audit rows."""
+    agents = {
+        f"agent{number}": {
+            "skills": {"categories": [f"group{number % 10}"]},
+            "mcp": {"disabled": [f"server{number % SERVERS}/tool_1*", "*/hidden"]},
+            "rules": [{"pattern": "tools:bash", "when": {"command": "git push*"}, "action": "ask"}],
+        }
+        for number in range(20 * size)
+    }
+    servers = {f"server{number}": server_entry(100 * size) for number in range(SERVERS)}
+    with project({"servers": servers, "agents": agents}) as file:
+        for number in range(500 * size):
+            folder = file.parent / f".agents/skills/group{number % 10}/skill{number}"
+            folder.mkdir(parents=True)
+            (folder / "SKILL.md").write_text(f"---\ndescription: Does job {number}.\n---\nDo it.\n")
+        loaded = Project.load(file)
+        guard = Guard(loaded, loaded.policy("agent0"))
+        for number in range(100_000 * size):
+            guard.check_now(f"mcp:server1/tool_{number % 90}", {"text": "hello"})
+        yield file
+
+
+def _cost(arguments: list[str], file: Path) -> tuple[float, float]:
+    start = perf_counter()
+    with subprocess.Popen(
+        [*GATELIST, *arguments],
+        cwd=file.parent,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        assert process.stdin
+        process.stdin.write(LISTING.encode())
+        process.stdin.close()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def _soak() -> str:
+    readings = []
+    with project(policy(10)) as file, connected(serve(file)) as client:
+        for number in range(1, 200_001):
+            client.request("tools/call", ECHO)
+            if number in (1_000, 100_000, 200_000):
+                readings.append(f"{client.megabytes:.1f} MB after {number:,}")
+    return "; ".join(readings)
+
+
+def measure() -> Rows:
+    rows = []
+    with _team(1) as usual, _team(10) as large:
+        for name, arguments in COMMANDS.items():
+            (time, memory), (more_time, more_memory) = (
+                _cost(arguments, usual),
+                _cost(arguments, large),
+            )
+            times = f"{time:.2f} s to {more_time:.2f} s (ratio {more_time / time:.1f})"
+            rows.append((name, f"{times}; {memory:.0f} MB to {more_memory:.0f} MB"))
+    return [*rows, ("the gateway's memory, by calls", _soak())]

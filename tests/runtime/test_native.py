@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 
 from gatelist.inventory.native import TOOLS
+from gatelist.inventory.native.process import run_process
 from gatelist.inventory.native.workspace import Limits
 from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.runtime.asks import Answer
@@ -257,19 +258,36 @@ async def test_bash_does_not_inherit_the_gates_secrets(agent, monkeypatch):
 async def test_bash_leaves_no_process_behind(agent, tmp_path, ending):
     # The pipe reaches its end only once every process that holds it is gone.
     os.mkfifo(tmp_path / "held")
-    line = "exec 3> held; (trap '' TERM HUP; sleep 600) & echo >&3" + "; wait" * (ending != "exit")
+    line = "exec 3> held; (trap '' TERM HUP; sleep 60) & echo >&3" + "; wait" * (ending != "exit")
     seconds = 3 if ending == "time-out" else 600
     running = asyncio.create_task(agent()("bash", command=line, timeout=seconds))
     with await asyncio.to_thread(open, tmp_path / "held") as held:
         await asyncio.to_thread(held.readline)
         if ending == "cancellation":
             running.cancel()
-        assert await asyncio.to_thread(held.read) == ""
+        assert await asyncio.wait_for(asyncio.to_thread(held.read), 40) == ""
     if ending == "cancellation":
         with pytest.raises(asyncio.CancelledError):
             await running
     else:
         assert ("Timed out" in (await running).text) == (ending == "time-out")
+
+
+async def test_a_cancellation_while_the_shell_starts_ends_its_children(tmp_path):
+    os.mkfifo(tmp_path / "held")
+    argv = ["bash", "-c", "exec 3> held; sleep 60 & echo >&3; wait"]
+    running = asyncio.create_task(
+        run_process(argv, cwd=str(tmp_path), environment=os.environ, seconds=60, limit=10)
+    )
+    await asyncio.sleep(0)
+    await asyncio.sleep(0)
+    # Blocking here keeps asyncio from connecting the pipes, while the shell runs on.
+    with open(tmp_path / "held") as held:
+        held.readline()
+        running.cancel()
+        assert await asyncio.wait_for(asyncio.to_thread(held.read), 40) == ""
+    with pytest.raises(asyncio.CancelledError):
+        await running
 
 
 async def test_after_hooks_get_the_result(agent, write, tmp_path):

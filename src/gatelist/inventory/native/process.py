@@ -45,6 +45,9 @@ class _Output(asyncio.SubprocessProtocol):
         return (self._kept[:half] + gap + self._kept[half:]).decode(errors="replace")
 
 
+_Child = tuple[asyncio.SubprocessTransport, _Output]
+
+
 async def run_process(
     argv: Sequence[str],
     *,
@@ -54,7 +57,7 @@ async def run_process(
     limit: int,
     stdin: bytes = b"",
 ) -> Finished:
-    transport, output = await asyncio.get_running_loop().subprocess_exec(
+    spawn = asyncio.get_running_loop().subprocess_exec(
         lambda: _Output(limit),
         *argv,
         cwd=cwd,
@@ -64,6 +67,7 @@ async def run_process(
         stderr=STDOUT,
         start_new_session=True,
     )
+    transport, output = await _started(asyncio.ensure_future(spawn))
     try:
         try:
             if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
@@ -71,12 +75,33 @@ async def run_process(
                 pipe.close()
             in_time = await _happens(output.exited, seconds)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(transport.get_pid(), signal.SIGKILL)
+            _end_group(transport)
             await _happens(output.closed, _DRAIN_SECONDS)
     finally:
         transport.close()
     return Finished(output.text(), transport.get_returncode() if in_time else None)
+
+
+async def _started(starting: asyncio.Future[_Child]) -> _Child:
+    """Cancelled while it starts a child, asyncio would end that one and not its children."""
+
+    def abandon(_: object) -> None:
+        if not starting.cancelled() and not starting.exception():
+            transport = starting.result()[0]
+            _end_group(transport)
+            transport.close()
+
+    try:
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        starting.add_done_callback(abandon)
+        await asyncio.wait([starting])
+        raise
+
+
+def _end_group(transport: asyncio.SubprocessTransport) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(transport.get_pid(), signal.SIGKILL)
 
 
 async def _happens(event: asyncio.Event, seconds: float) -> bool:

@@ -267,15 +267,17 @@ async def hang(ctx, arguments):
         await record(ctx, {"mark": "began", **arguments})
         await anyio.sleep_forever()
     finally:
-        with anyio.CancelScope(shield=True):
-            await record(ctx, {"mark": "cancelled", **arguments})
+        await record(ctx, {"mark": "cancelled", **arguments})
 
 
 @tool("flood")
 async def flood(ctx, arguments):
-    for step in range(arguments["count"]):
-        await ctx.session.report_progress(step, message="x" * arguments["size"])
-    return await record(ctx, {"mark": "sent", **arguments})
+    try:
+        for step in range(arguments["count"]):
+            await ctx.session.report_progress(step, message="x" * arguments["size"])
+    finally:
+        await record(ctx, {"mark": "stopped", **arguments})
+    return said("Sent.")
 
 
 prompts.update(

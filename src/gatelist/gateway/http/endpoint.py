@@ -1,0 +1,224 @@
+"""`/mcp`, as a bare ASGI app: it is on every call's path.
+
+A request is checked in this order: where it comes from, who sends it, its size, its form. Only
+then does it reach that agent's gateway. None of its headers goes any further.
+"""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from time import monotonic
+from typing import NamedTuple
+
+from starlette.types import Receive, Scope, Send
+
+from gatelist.gateway.http.clients import LegacySession, LegacySessions, serve_stateless
+from gatelist.gateway.http.gateways import Gateways
+from gatelist.gateway.http.headers import Headers, check_envelope, check_parameters, read_headers
+from gatelist.gateway.http.identity import TRUST_FOR, Anyone, Bearers, Identity
+from gatelist.gateway.http.messages import Posted, legacy_status, modern_status, read_post
+from gatelist.gateway.http.origins import Origins
+from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.stream import Account, Stream, send_json
+from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
+from gatelist.gateway.session import Session
+from gatelist.gateway.telemetry import Telemetry
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.wire import RequestId, RpcError
+
+_ATTEND_INTERVAL = 0.1
+_IDLE_SWEEP_INTERVAL = 60.0
+_LEGACY_HEADERS = {None, *(version.encode() for version in wire.LEGACY_VERSIONS)}
+
+
+class _Exchange(NamedTuple):
+    identity: Identity
+    headers: Headers
+    receive: Receive
+    send: Send
+
+
+class Endpoint:
+    """`challenge` is the WWW-Authenticate header of a 401."""
+
+    def __init__(
+        self,
+        gateways: Gateways,
+        callers: Anyone | Bearers,
+        origins: Origins,
+        challenge: bytes,
+        telemetry: Telemetry | None,
+    ) -> None:
+        self._gateways = gateways
+        self._callers = callers
+        self._origins = origins
+        self._challenge = challenge
+        self._telemetry = telemetry
+        self._sessions = LegacySessions()
+        self._accounts: defaultdict[Identity, Account] = defaultdict(Account)
+        self._open: dict[Stream, tuple[bytes, Session]] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        id: RequestId | None = None
+        try:
+            headers = read_headers(scope["headers"])
+            self._origins.check(headers.get(b"origin"), headers.get(b"host", b""))
+            identity = await self._callers.identify(headers.get(b"authorization", b""))
+            exchange = _Exchange(identity, headers, receive, send)
+            if scope["method"] == "POST":
+                posted = await read_post(headers, receive)
+                id = None if posted.batch else posted.messages[0].id
+                await self._post(exchange, posted)
+            else:
+                await self._manage_session(exchange, scope["method"])
+        except Refusal as refusal:
+            extra = {401: (b"www-authenticate", self._challenge), 405: (b"allow", b"POST")}
+            more = [extra[refusal.status]] if refusal.status in extra else []
+            await send_json(send, refusal.status, wire.error(id, refusal), more)
+
+    async def keep_watch(self) -> None:
+        """Look after the responses that stay open. Runs until cancelled."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._end_revoked())
+            group.create_task(self._end_idle())
+            while True:
+                await asyncio.sleep(_ATTEND_INTERVAL)
+                now = monotonic()
+                for stream in self._open:
+                    stream.attend(now)
+
+    async def drain(self, seconds: float) -> None:
+        """End the streams that only listen, and give calls this long to finish."""
+        for _, session in list(self._open.values()):
+            session.end_input()
+        give_up = monotonic() + seconds
+        while self._open and monotonic() < give_up:  # noqa: ASYNC110
+            await asyncio.sleep(_ATTEND_INTERVAL)
+
+    async def _post(self, exchange: _Exchange, posted: Posted) -> None:
+        first = posted.messages[0]
+        meta = wire.object_at(first.params, "_meta")
+        session_id = exchange.headers.get(b"mcp-session-id")
+        legacy_header = exchange.headers.get(b"mcp-protocol-version") in _LEGACY_HEADERS
+        version = meta.get(wire.VERSION_KEY)
+        if first.method == "initialize" and version is None and posted.ids and not posted.batch:
+            await self._initialize(exchange, posted)
+        elif legacy_header and (
+            version is None or (session_id and version in wire.LEGACY_VERSIONS)
+        ):
+            await self._post_legacy(
+                exchange, posted, self._sessions.find(exchange.identity, session_id)
+            )
+        elif posted.batch or first.method is None or (session_id and version is None):
+            raise Refusal(400, "This message is not one of that MCP-Protocol-Version.")
+        elif first.id is None:
+            await send_json(exchange.send, 202, b"")
+        else:
+            check_envelope(first, meta, exchange.headers)
+            await self._post_modern(exchange, posted)
+
+    async def _post_modern(self, exchange: _Exchange, posted: Posted) -> None:
+        identity, message = exchange.identity, posted.messages[0]
+        gateway = self._gateways.of(identity.agent, identity.channel)
+        if message.method == "tools/call":
+            if not gateway.serving:
+                with suppress(RpcError):  # The session gives that as the answer.
+                    await gateway.started()
+            if gateway.serving:
+                await check_parameters(message.params or {}, exchange.headers, gateway.offering)
+        stream = self._stream(exchange, posted.ids)
+        finish = self._telemetry and self._telemetry.begin(
+            message, identity.agent, exchange.headers
+        )
+        session = serve_stateless(gateway, identity.holder, message, stream)
+        await self._respond(exchange, stream, session)
+        if finish:
+            finish(stream.answer)
+
+    async def _initialize(self, exchange: _Exchange, posted: Posted) -> None:
+        identity = exchange.identity
+        session = self._sessions.open(identity, self._gateways.of(identity.agent, identity.channel))
+        try:
+            await self._post_legacy(exchange, posted, session)
+        finally:
+            if session.listener is None:  # It failed, or the client did not wait.
+                self._sessions.close(identity, session)
+
+    async def _post_legacy(
+        self, exchange: _Exchange, posted: Posted, session: LegacySession
+    ) -> None:
+        if not posted.ids:
+            for message in posted.messages:
+                session.dispatch(message)
+            await send_json(exchange.send, 202, b"")
+            return
+        stream = self._stream(exchange, posted.ids)
+        stream.headers = [(b"mcp-session-id", session.id.encode())]
+        agent, first = exchange.identity.agent, posted.messages[0]
+        finish = self._telemetry and self._telemetry.begin(first, agent, exchange.headers)
+        session.post(posted.messages, stream, batch=posted.batch)
+        await self._respond(exchange, stream, session)
+        if finish:
+            finish(stream.answer)
+
+    async def _manage_session(self, exchange: _Exchange, method: str) -> None:
+        session_id = exchange.headers.get(b"mcp-session-id")
+        if method not in ("GET", "DELETE") or session_id is None:
+            raise Refusal(405, "Use POST. GET and DELETE are for a session, with its id.")
+        session = self._sessions.find(exchange.identity, session_id)
+        if method == "DELETE":
+            self._sessions.close(exchange.identity, session)
+            await send_json(exchange.send, 200, b"")
+            return
+        if not _accepts_events(exchange.headers):
+            raise Refusal(406, "GET gives text/event-stream.")
+        stream = self._stream(exchange, ())
+        session.listen(stream)
+        await self._respond(exchange, stream, session)
+
+    def _stream(self, exchange: _Exchange, ids: tuple[RequestId, ...]) -> Stream:
+        account = self._accounts[exchange.identity]
+        if account.streams >= MAX_REQUESTS_IN_FLIGHT:
+            limit = MAX_REQUESTS_IN_FLIGHT
+            raise Refusal(429, f"Too many requests in flight: the limit is {limit} for a token.")
+        events = _accepts_events(exchange.headers)
+        return Stream(exchange.receive, exchange.send, account, ids, events)
+
+    async def _respond(self, exchange: _Exchange, stream: Stream, session: Session) -> None:
+        account = self._accounts[exchange.identity]
+        account.streams += 1
+        self._open[stream] = exchange.headers.get(b"authorization", b""), session
+        try:
+            await stream.respond(legacy_status if session.conversation else modern_status)
+        finally:
+            del self._open[stream]
+            stream.on_abort = stream.on_disconnect = None  # or only the collector could free it
+            account.streams -= 1
+            if not account.streams:
+                del self._accounts[exchange.identity]
+
+    async def _end_revoked(self) -> None:
+        while True:
+            await asyncio.sleep(TRUST_FOR)
+            in_use = {authorization for authorization, _ in self._open.values()}
+            await asyncio.gather(*map(self._recheck, in_use))
+
+    async def _recheck(self, authorization: bytes) -> None:
+        try:
+            await self._callers.identify(authorization)
+        except Refusal as refusal:
+            # While tokens cannot be checked no call can start, so those under way may finish.
+            if refusal.status != 503:
+                for stream, (used, _) in list(self._open.items()):
+                    if used == authorization:
+                        stream.abort(str(refusal))
+
+    async def _end_idle(self) -> None:
+        while True:
+            await asyncio.sleep(_IDLE_SWEEP_INTERVAL)
+            self._sessions.close_idle()
+
+
+def _accepts_events(headers: Headers) -> bool:
+    accept = headers.get(b"accept", b"*/*")
+    return b"text/event-stream" in accept or b"*/*" in accept

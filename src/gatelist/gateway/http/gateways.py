@@ -1,0 +1,110 @@
+"""A gateway for each agent and channel that calls, each with servers of its own."""
+
+import asyncio
+import hashlib
+import logging
+from pathlib import Path
+
+from gatelist.gateway.gateway import Gateway, RequiredMissing
+from gatelist.gateway.http.refusal import Refusal
+from gatelist.policy.errors import GatelistError
+from gatelist.project import Project
+from gatelist.runtime.database import open_database, retries
+from gatelist.runtime.guard import Observer
+
+# How long a gateway that refused to start goes on refusing before a request tries it again.
+_REFUSAL_LIFETIME = 5.0
+
+log = logging.getLogger("gatelist.http")
+
+
+class SharedStates:
+    """Request state in the database, so that a retry may reach any replica."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._database = open_database(state_dir)
+
+    async def put(self, token: str, record: bytes, lifetime: float) -> None:
+        now = self._database.now()
+        insert = retries.insert().values(
+            digest=_digest(token), state=record, expires=now + lifetime
+        )
+        for statement in (retries.delete().where(retries.c.expires <= now), insert):
+            await asyncio.to_thread(self._database.run, statement)
+
+    async def take(self, token: str) -> bytes | None:
+        live = retries.c.expires > self._database.now()
+        take = retries.delete().where(retries.c.digest == _digest(token), live)
+        rows = await asyncio.to_thread(self._database.run, take.returning(retries.c.state))
+        return bytes(rows[0].state) if rows else None
+
+
+class HttpGateway(Gateway):
+    observer: Observer | None = None
+
+
+class Gateways:
+    def __init__(self, project: Project, *, prefix: bool, observer: Observer | None) -> None:
+        self._project = project
+        self._prefix = prefix
+        self._observer = observer
+        self._states = SharedStates(project.state_dir)
+        self._running: dict[tuple[str, str | None], HttpGateway] = {}
+        self._starts: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    def of(self, agent: str, channel: str | None) -> HttpGateway:
+        """Started at its first request. Raises Refusal."""
+        return self._running.get((agent, channel)) or self._create(agent, channel)
+
+    def update(self, project: Project) -> None:
+        for gateway in self._running.values():
+            gateway.update(project)
+        self._project = project
+
+    async def close(self) -> None:
+        self._closed = True
+        for start in self._starts:
+            start.cancel()
+        await asyncio.gather(*(gateway.close() for gateway in self._running.values()))
+
+    def _create(self, agent: str, channel: str | None) -> HttpGateway:
+        if self._closed:
+            raise Refusal(503, "The gateway is shutting down.")
+        if agent not in self._project.agent_ids:
+            raise Refusal(403, f"The policy has no agent '{agent}'.")
+        try:
+            gateway = HttpGateway(
+                self._project,
+                agent,
+                channel,
+                prefix=self._prefix,
+                surface="http",
+                states=self._states,
+            )
+        except GatelistError as error:
+            raise Refusal(403, str(error)) from error
+        gateway.observer = self._observer
+        self._running[agent, channel] = gateway
+        start = asyncio.create_task(self._start(gateway))
+        self._starts.add(start)
+        start.add_done_callback(self._starts.discard)
+        return gateway
+
+    async def _start(self, gateway: Gateway) -> None:
+        try:
+            await gateway.start()
+        except RequiredMissing as refusal:
+            log.error("%s", refusal)
+            await asyncio.sleep(_REFUSAL_LIFETIME)
+        except Exception:
+            log.exception("The gateway of agent '%s' did not start.", gateway.policy.agent)
+        else:
+            return
+        if not gateway.serving:
+            await gateway.close()
+            del self._running[gateway.policy.agent, gateway.policy.channel]
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,91 @@
+"""From a POST's body to messages, and from an answer to its status."""
+
+import asyncio
+from typing import NamedTuple
+
+from starlette.types import Receive
+
+from gatelist.gateway.http.headers import Headers
+from gatelist.gateway.http.refusal import HEADER_MISMATCH, Refusal
+from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
+from gatelist.gateway.session import parse
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.wire import Message, RequestId, RpcError
+
+BODY_TIMEOUT = 60.0
+
+_STATUS = {
+    wire.METHOD_NOT_FOUND: 404,
+    wire.MISSING_CAPABILITY: 400,
+    wire.UNSUPPORTED_VERSION: 400,
+    HEADER_MISMATCH: 400,
+}
+_MAX_ERROR_BYTES = 64 * 1024
+
+
+class Posted(NamedTuple):
+    messages: list[Message]
+    ids: tuple[RequestId, ...]  # of those that are requests
+    batch: bool
+
+
+async def read_post(headers: Headers, receive: Receive) -> Posted:
+    """Raises Refusal."""
+    # A web page can send other types without the browser asking us first.
+    if not headers.get(b"content-type", b"").lower().startswith(b"application/json"):
+        raise Refusal(415, "Send Content-Type: application/json.")
+    _check_size(int(headers.get(b"content-length", 0)))
+    body = (await _read_body(receive)).removeprefix(b"\xef\xbb\xbf").lstrip()
+    batch = body.startswith(b"[")
+    try:
+        messages = _parse_batch(body) if batch else [parse(body)]
+    except RpcError as fault:
+        raise Refusal(400, str(fault), fault.code) from fault
+    ids = [each.id for each in messages if each.method is not None and each.id is not None]
+    return Posted(messages, tuple(ids), batch)
+
+
+def modern_status(answer: bytes) -> int:
+    if len(answer) > _MAX_ERROR_BYTES or b'"error"' not in answer:
+        return 200
+    error = wire.decode_message(answer).error
+    return _STATUS.get(error["code"], 200) if error else 200
+
+
+def legacy_status(answer: bytes) -> int:
+    """To a legacy client, any other status is a fault of the transport."""
+    return 200
+
+
+async def _read_body(receive: Receive) -> bytes:
+    chunks, size, more = [], 0, True
+    try:
+        async with asyncio.timeout(BODY_TIMEOUT):
+            while more:
+                event = await receive()
+                if event["type"] != "http.request":
+                    raise Refusal(400, "The body was cut short.")
+                chunks.append(event.get("body", b""))
+                size += len(chunks[-1])
+                _check_size(size)
+                more = event.get("more_body", False)
+    except TimeoutError:
+        raise Refusal(408, f"The body did not arrive within {BODY_TIMEOUT:g} s.") from None
+    return b"".join(chunks)
+
+
+def _check_size(size: int) -> None:
+    if size > wire.MAX_MESSAGE_BYTES:
+        limit = wire.MAX_MESSAGE_BYTES >> 20
+        raise Refusal(413, f"The message is larger than the limit of {limit} MiB.")
+
+
+def _parse_batch(body: bytes) -> list[Message]:
+    try:
+        parts = wire.decode_batch(body)
+    except wire.UNREADABLE as error:
+        raise RpcError(f"Not a JSON-RPC batch: {error}", wire.PARSE_ERROR) from None
+    if not 0 < len(parts) <= MAX_REQUESTS_IN_FLIGHT:
+        message = f"A batch has from 1 to {MAX_REQUESTS_IN_FLIGHT} messages."
+        raise RpcError(message, wire.INVALID_REQUEST)
+    return [parse(bytes(part)) for part in parts]

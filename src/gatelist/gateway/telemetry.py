@@ -1,0 +1,126 @@
+"""OpenTelemetry traces and metrics, set up by the standard OTEL_* variables.
+
+They carry names and outcomes, never arguments or results.
+"""
+
+import logging
+import os
+from collections.abc import Callable, Mapping
+from time import perf_counter
+
+from gatelist import __version__
+from gatelist.inventory.mcp import wire
+from gatelist.inventory.mcp.wire import Message
+from gatelist.policy.decision import Decision
+from gatelist.runtime.calls import Caller
+
+_TARGETS = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
+_BUCKETS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
+_MAX_NAME = 128
+
+log = logging.getLogger("gatelist.gateway")
+
+
+def configured() -> "Telemetry | None":
+    """None unless the environment names somewhere to export to."""
+    if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
+        return None
+    if not (_exported("TRACES") or _exported("METRICS")):
+        return None
+    try:
+        return Telemetry()
+    except ModuleNotFoundError:
+        # The variables are often set for a whole machine, so this is no reason to stop.
+        log.warning("Telemetry is off. In gatelist's folder, run: pip install '.[otel]'")
+        return None
+
+
+def _exported(signal: str) -> bool:
+    endpoints = ("OTEL_EXPORTER_OTLP_ENDPOINT", f"OTEL_EXPORTER_OTLP_{signal}_ENDPOINT")
+    switched_off = os.environ.get(f"OTEL_{signal}_EXPORTER") == "none"
+    return any(map(os.environ.get, endpoints)) and not switched_off
+
+
+class Telemetry:
+    def __init__(self) -> None:
+        from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.metrics import MeterProvider
+        from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
+        from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+        ours = Resource.create({"service.name": "gatelist", "service.version": __version__})
+        resource = ours.merge(OTELResourceDetector().detect())
+        self._traces = TracerProvider(resource=resource)
+        if _exported("TRACES"):
+            self._traces.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        readers = []
+        if _exported("METRICS"):
+            readers.append(PeriodicExportingMetricReader(OTLPMetricExporter()))
+        self._metrics = MeterProvider(readers, resource)
+        self._tracer = self._traces.get_tracer("gatelist", __version__)
+        meter = self._metrics.get_meter("gatelist", __version__)
+        self._durations = meter.create_histogram(
+            "mcp.server.operation.duration", "s", explicit_bucket_boundaries_advisory=_BUCKETS
+        )
+        self._decisions = meter.create_counter("gatelist.decisions", "{decision}")
+
+    def begin(
+        self, request: Message, agent: str, headers: Mapping[bytes, bytes]
+    ) -> Callable[[bytes | None], None]:
+        """Start a span and make it the server's parent. Call the result with the answer."""
+        from opentelemetry import trace
+        from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+        method, params = (request.method or "")[:_MAX_NAME], request.params or {}
+        meta = wire.object_at(params, "_meta")
+        carrier = {
+            name: str(meta.get(name) or headers.get(name.encode(), b"").decode("latin-1"))
+            for name in ("traceparent", "tracestate")
+        }
+        propagator = TraceContextTextMapPropagator()
+        labels = {"mcp.method.name": method, "gatelist.agent": agent}
+        target = (
+            {_TARGETS[method]: str(params.get("name"))[:_MAX_NAME]} if method in _TARGETS else {}
+        )
+        name = " ".join([method, *target.values()])
+        parent = propagator.extract(carrier)
+        span = self._tracer.start_span(name, parent, trace.SpanKind.SERVER, labels | target)
+        if isinstance(params.setdefault("_meta", meta), dict):
+            propagator.inject(params["_meta"], trace.set_span_in_context(span))
+        began = perf_counter()
+
+        def finish(answer: bytes | None) -> None:
+            if fault := _fault(answer):
+                labels["error.type"] = fault
+                span.set_attribute("error.type", fault)
+                span.set_status(trace.StatusCode.ERROR)
+            if fault in (str(wire.METHOD_NOT_FOUND), str(wire.UNSUPPORTED_VERSION)):
+                labels["mcp.method.name"] = "_OTHER"  # A client must not make up new series.
+            span.end()
+            self._durations.record(perf_counter() - began, labels)
+
+        return finish
+
+    def count_decision(self, caller: Caller, decision: Decision) -> None:
+        labels = {"gatelist.agent": caller.agent, "gatelist.verdict": decision.verdict.value}
+        self._decisions.add(1, labels)
+
+    def close(self) -> None:
+        """Export what is left."""
+        self._traces.shutdown()
+        self._metrics.shutdown()
+
+
+def _fault(answer: bytes | None) -> str:
+    if answer is None:
+        return "cancelled"
+    if answer.startswith(b"["):
+        return ""
+    message = wire.decode_message(answer)
+    if message.error:
+        return str(message.error["code"])
+    failed = wire.decode_members(message.result).get("isError")
+    return "tool_error" if failed and bytes(failed) == b"true" else ""

@@ -13,6 +13,7 @@ from gatelist.analysis.survey import Cost, Entry, Survey, survey, wanted_servers
 from gatelist.cli.exits import OK
 from gatelist.cli.output import VERDICT_STYLES, add_json_flag, console, print_json, printable, warn
 from gatelist.cli.progress import started
+from gatelist.clients.checks import installed_clients
 from gatelist.inventory.mcp.server import State
 from gatelist.policy.decision import Verdict
 from gatelist.project import Project
@@ -70,13 +71,9 @@ def _print(project: Project, found: Survey, one_agent: str | None) -> None:
     notes.append("Context is an estimate of the definitions sent with each request.")
     if idle := [name for name in project.servers if name not in started_names]:
         notes.append(f"Of no use to {one_agent or 'any agent'}, so not started: {', '.join(idle)}.")
-    if not _has_hook(project):
+    if not installed_clients(project):
         notes.append("A coding agent's own tools are gated only after `gatelist install CLIENT`.")
     screen.print("\n".join(notes), style="dim")
-
-
-def _has_hook(project: Project) -> bool:
-    return False
 
 
 def _pages(found: Survey, width: int) -> Iterator[list[str]]:

@@ -4,6 +4,9 @@ import os
 import re
 import shlex
 import sys
+
+# hashlib gives this same function, but loads OpenSSL first, which the hook would pay for.
+from _blake2 import blake2s
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -56,8 +59,6 @@ def state_home() -> Path:
 
 def state_dir(root: Path) -> Path:
     """Apart for each project, and named so that a person can find it."""
-    from hashlib import blake2s
-
     digest = blake2s(os.fsencode(root), digest_size=8).hexdigest()
     return state_home() / f"{re.sub(r'[^A-Za-z0-9_.-]', '_', root.name)[:40]}-{digest}"
 

@@ -8,7 +8,7 @@ from gatelist.policy.blocks import Blocks, Toolsets
 from gatelist.policy.call import Call, Subject
 from gatelist.policy.decision import STRICTNESS, Step, Verdict
 from gatelist.policy.keys import Item, Kind
-from gatelist.policy.lists import READ_ONLY_TOOLS, Ruling
+from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
 from gatelist.policy.patterns import Patterns, literal_prefix
 from gatelist.policy.rules import Rule
 from gatelist.policy.surroundings import Hook, Traits
@@ -91,6 +91,10 @@ class Profile:
         if not rules:
             return [Step(self.label, item.key, verdict, ruling.reason, by_lists.source)]
         if call is None:
+            if ruling is UNLIMITED:
+                by_lists = by_lists._replace(
+                    reason="a call passes unless a rule on its arguments holds"
+                )
             steps = [self._step(item, item.key, each) for each in _possible(rules, by_lists)]
             return [min(reversed(steps), key=lambda step: STRICTNESS[step.verdict])]
         subjects = call.subjects(

@@ -4,6 +4,8 @@ from gatelist.analysis.doctor.installed import check_files, check_servers
 from gatelist.analysis.doctor.profiles import check_profiles
 from gatelist.analysis.doctor.unmatched import check_patterns
 from gatelist.analysis.findings import LEVELS, Finding
+from gatelist.analysis.lint import lint
+from gatelist.clients.checks import wiring_findings
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.project import Project
 
@@ -15,5 +17,7 @@ def diagnose(project: Project, pool: Pool | None) -> list[Finding]:
         *check_servers(project, pool),
         *check_patterns(project, pool),
         *check_profiles(project),
+        *lint(project),
+        *(Finding(*each) for each in wiring_findings(project)),
     ]
     return sorted(dict.fromkeys(findings), key=lambda finding: LEVELS.index(finding.level))

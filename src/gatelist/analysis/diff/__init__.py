@@ -1,0 +1,1 @@
+"""Does a change widen access? `versions` loads each side, and `compare` answers."""

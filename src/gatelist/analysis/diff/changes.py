@@ -1,0 +1,184 @@
+"""What loosens a policy without changing a verdict: new code that runs, and guards that go."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gatelist.analysis.diff.versions import Version, hook_files
+from gatelist.analysis.proof.names import has_plugin
+from gatelist.config.loader import DEFAULT_SKILL_DIR
+from gatelist.config.servers import ServerSpec
+from gatelist.policy.policy import Policy
+from gatelist.policy.surroundings import PLUGIN_SERVER_SEPARATOR, Hook
+from gatelist.runtime.audit.redact import mask
+from gatelist.runtime.pins import read_lock
+
+_MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass")
+_TRUST = ("untrusted", "community", "verified")
+_SERVER_FIELDS = ("transport", "command", "args", "env", "cwd", "url", "headers", "oauth")
+
+
+class Change(NamedTuple):
+    message: str
+    source: str
+
+
+class Side(NamedTuple):
+    version: Version
+    policy: Policy
+
+
+def of_project(old: Version, new: Version) -> Iterator[Change]:
+    before, after = old.project, new.project
+    source = after.config.document.source
+    if before.default_agent != after.default_agent:
+        was, now = (each.default_agent or "nobody" for each in (before, after))
+        yield Change(f"default_agent changes from {was} to {now}", source("default_agent"))
+    if (folders := _skill_dirs(new)) != _skill_dirs(old):
+        yield Change(f"skill_dirs changes to [{', '.join(folders)}]", source("skill_dirs"))
+    yield from _plugins(old, new)
+    for name, spec in after.servers.items():
+        yield from _server(old, before.servers.get(name), new, spec)
+    yield from _pins(old, new)
+
+
+def of_agent(old: Side, new: Side) -> Iterator[Change]:
+    yield from _modes(old.policy, new.policy)
+    yield from _requirements(old.policy, new.policy)
+    yield from _hooks(old, new)
+    before = old.version.project.servers_of(old.policy.agent)
+    after = new.version.project
+    for name, spec in after.servers_of(new.policy.agent).items():
+        for change in _server(old.version, before.get(name), new.version, spec):
+            if spec is not after.servers.get(name) or new.policy.may_use_server(name):
+                yield change
+
+
+def _skill_dirs(version: Version) -> list[str]:
+    written = version.project.config.data.get("skill_dirs", [DEFAULT_SKILL_DIR])
+    return list(dict.fromkeys(map(os.path.normpath, written)))
+
+
+def _plugins(old: Version, new: Version) -> Iterator[Change]:
+    for name, plugin in new.project.plugins.items():
+        facts, before = plugin.facts, old.project.plugins.get(name)
+        trust = before.facts.trust if before else "untrusted"
+        if _TRUST.index(facts.trust) > _TRUST.index(trust):
+            message = f"the plugin {name} rises from {trust} to {facts.trust}"
+        elif before and (gained := facts.gives - before.facts.gives):
+            message = f"the plugin {name} may now give {' and '.join(sorted(gained))}"
+        elif before and facts.gives and _plugin_path(old, name) != _plugin_path(new, name):
+            message = f"the plugin {name} now comes from {_plugin_path(new, name)}"
+        else:
+            continue
+        yield Change(message, facts.source)
+
+
+def _plugin_path(version: Version, name: str) -> str:
+    path: str = version.project.config.data["plugins"][name]["path"]
+    return os.path.normpath(path)
+
+
+def _server(
+    old: Version, before: ServerSpec | None, new: Version, after: ServerSpec
+) -> Iterator[Change]:
+    runs = mask(new.real(after.url or " ".join((after.command, *after.args))))
+    if before is None:
+        yield Change(f"the server {after.name} is new: {runs}", after.source)
+        return
+    was, now = _definition(old, before), _definition(new, after)
+    if changed := [field for field in _SERVER_FIELDS if was[field] != now[field]]:
+        # Names only: the values of `env` and `headers` may be secrets.
+        message = f"the server {after.name} changes its {' and '.join(changed)}: {runs}"
+        yield Change(message, after.source)
+
+
+def _definition(version: Version, spec: ServerSpec) -> dict[str, str]:
+    plugin = version.project.plugins.get(spec.name.partition(PLUGIN_SERVER_SEPARATOR)[0])
+    fields = {}
+    for field in _SERVER_FIELDS:
+        value = getattr(spec, field)
+        text = str(sorted(value.items()) if isinstance(value, dict) else value)
+        if plugin and PLUGIN_SERVER_SEPARATOR in spec.name:
+            text = version.real(text).replace(version.real(plugin.folder), "${PLUGIN}")
+        fields[field] = text
+    return fields
+
+
+def _pins(old: Version, new: Version) -> Iterator[Change]:
+    project = new.project
+    # A loose copy of the policy file says nothing about the lock.
+    if not (old.mirror or new.mirror or project.lock_file.exists()):
+        return
+    after = read_lock(project.lock_file)
+    for name, pinned in read_lock(old.project.lock_file).items():
+        agent, _, server = name.rpartition("/")
+        servers = project.servers_of(agent) if agent in project.agent_ids else project.servers
+        source = f"{project.lock_file.name}:1"
+        if name not in after:
+            if server in servers:
+                yield Change(f"the server {name} is no longer pinned", source)
+        elif keys := [key for key, each in after[name].items() if pinned.get(key) != each]:
+            yield Change(f"new definitions are pinned for {', '.join(keys)}", source)
+
+
+def _modes(old: Policy, new: Policy) -> Iterator[Change]:
+    before = {layer.label: layer for layer in old.layers}
+    before[new.layers[-1].label] = old.layers[-1]
+    for layer in new.layers:
+        was = before.get(layer.label, layer).mode
+        if _MODES.index(layer.mode) > _MODES.index(was):
+            message = f"the mode of {layer.label} loosens from {was} to {layer.mode}"
+            yield Change(message, layer.locate("permission_mode"))
+
+
+def _requirements(old: Policy, new: Policy) -> Iterator[Change]:
+    before, after = (
+        dict.fromkeys(each for layer in policy.layers for each in layer.data["mcp"]["required"])
+        for policy in (old, new)
+    )
+    source = new.layers[-1].locate("mcp")
+    for pattern in before:
+        if pattern not in after:
+            yield Change(f"the server {pattern} is no longer required", source)
+    if before and after and (old.on_missing, new.on_missing) == ("refuse", "no_tools"):
+        yield Change("a missing server no longer stops the turn", source)
+
+
+def _hooks(old: Side, new: Side) -> Iterator[Change]:
+    for event in ("before_tool", "after_tool"):
+        before, after = _hooks_on(old.policy, event), _hooks_on(new.policy, event)
+        for identity, hook in after.items():
+            name = f"the {event} hook '{mask(hook.command)}'"
+            if identity not in before:
+                yield Change(f"{name} on {hook.matcher or hook.pattern} is new", hook.source)
+            elif edited := _edited(old.version, before[identity], new.version, hook):
+                yield Change(f"{name} runs {edited}, which has changed", hook.source)
+        for identity, hook in before.items():
+            if event == "before_tool" and identity not in after:
+                name = f"the {event} hook '{mask(hook.command)}' on {hook.matcher or hook.pattern}"
+                yield Change(f"{name} is gone", new.policy.layers[-1].locate("hooks"))
+
+
+def _hooks_on(policy: Policy, event: str) -> dict[tuple[str, ...], Hook]:
+    owners = [layer.hooks for layer in policy.layers]
+    owners += [
+        each.hooks for name, each in policy.around.plugins.items() if has_plugin(policy, name)
+    ]
+    return {
+        (hook.command, hook.pattern, hook.matcher, hook.plugin_root and hook.layer): hook
+        for hooks in owners
+        for hook in hooks.get(event, ())
+    }
+
+
+def _edited(old: Version, before: Hook, new: Version, after: Hook) -> str:
+    """A script of the hook's that both sides have, with other contents."""
+    was, now = hook_files(before, old.project.root), hook_files(after, new.project.root)
+    for word, path in now.items():
+        pair = was[word], path
+        if path != was[word] and all(map(os.path.isfile, pair)):
+            old_lines, new_lines = (each.read_bytes().splitlines() for each in pair)
+            if old_lines != new_lines:
+                return word
+    return ""

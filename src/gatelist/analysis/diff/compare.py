@@ -1,0 +1,157 @@
+"""Compares two versions of a project, or two agents of one, for every channel."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+
+from gatelist.analysis.diff import changes, delegation
+from gatelist.analysis.diff.changes import Change, Side
+from gatelist.analysis.diff.result import Answer, Report, Result, Scope, worst
+from gatelist.analysis.diff.stage import Stage, refusing
+from gatelist.analysis.diff.versions import Version
+from gatelist.analysis.proof.verdicts import Model
+from gatelist.analysis.proof.widenings import Comparison, Outcome, Widening
+from gatelist.policy.policy import Policy
+from gatelist.project import Project
+
+
+def compare_versions(old: Version, new: Version) -> Report:
+    differ = _Differ(Stage(old, new))
+    before, after = old.project, new.project
+    channels = [None, *dict.fromkeys((*after.channels, *before.channels))]
+    kept = [agent for agent in after.agent_ids if agent in before.agent_ids]
+    answers = [differ.new_agent(agent) for agent in after.agent_ids if agent not in kept]
+    answers += differ.answers([(agent, Scope(agent, each)) for agent in kept for each in channels])
+    answers += [Answer(Scope(agent), "narrower") for agent in before.agent_ids if agent not in kept]
+    for channel in channels:
+        answers += differ.delegates(kept, channel)
+    loosened = list(changes.of_project(old, new))
+    tightened = any(changes.of_project(new, old))
+    overall: Result = "wider" if loosened else "narrower" if tightened else "same"
+    result = worst([overall, *(answer.result for answer in answers)])
+    return Report(result, _without_repeats(answers), loosened)
+
+
+def compare_agents(project: Project, old: str, new: str) -> Report:
+    """Whether the second agent has anything that the first lacks."""
+    version = Version(project)
+    pairs = [(old, Scope(new, channel)) for channel in (None, *project.channels)]
+    answers = _Differ(Stage(version, version)).answers(pairs)
+    return Report(worst(answer.result for answer in answers), _without_repeats(answers), [])
+
+
+class _Differ:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._model = Model()
+        self._old = cache(partial(stage.policy, stage.old))
+        self._new = cache(partial(stage.policy, stage.new))
+
+    def _comparison(self, old: Policy, new: Policy) -> Comparison:
+        return Comparison(self._model, old, new, self._stage.installed)
+
+    def answers(self, pairs: Sequence[tuple[str, Scope]]) -> list[Answer]:
+        """Each pair is an agent of the old version, and what stands for it in the new."""
+        sides = [
+            (
+                Side(self._stage.old, self._old(agent, scope.channel)),
+                Side(self._stage.new, self._new(scope.agent, scope.channel)),
+            )
+            for agent, scope in pairs
+        ]
+        comparisons = [self._comparison(old.policy, new.policy) for old, new in sides]
+        return [
+            self._answer(scope, old, new, comparison)
+            for (_, scope), (old, new), comparison in zip(pairs, sides, comparisons, strict=True)
+        ]
+
+    def _answer(self, scope: Scope, old: Side, new: Side, comparison: Comparison) -> Answer:
+        widenings, doubts = comparison.outcome()
+        edited = self._stage.skills_let_in(old.policy, new.policy)
+        outcome = Outcome([*edited, *widenings], doubts)
+        if answer := _unproved(scope, outcome, self._changes(old, new)):
+            return answer
+        same = (
+            not any(self._changes(new, old, moves=False))
+            and not any(self._stage.skills_let_in(new.policy, old.policy))
+            and self._comparison(new.policy, old.policy).is_proved_no_wider()
+        )
+        return Answer(scope, "same" if same else "narrower")
+
+    def _changes(self, old: Side, new: Side, *, moves: bool = True) -> Iterator[Change]:
+        yield from changes.of_agent(old, new)
+        yield from delegation.newly_independent(self._model, old.policy, new.policy)
+        if moves:
+            yield from self._stage.skills_moved_in(old.policy, new.policy)
+
+    def new_agent(self, agent: str) -> Answer:
+        policy = self._new(agent, None)
+        nobody = refusing(policy, f"there is no agent '{agent}'")
+        widenings = self._comparison(nobody, policy).outcome().widenings
+        change = Change(f"the agent {agent} is new", policy.layers[-1].locate())
+        return Answer(Scope(agent), "wider", tuple(widenings), (change,))
+
+    def delegates(self, agents: list[str], channel: str | None) -> Iterator[Answer]:
+        profiles = self._stage.new.project.config.profiles.agents
+        with_servers = [agent for agent in agents if profiles[agent].data["mcp"].get("servers")]
+        for parent in agents:
+            old, new = self._old(parent, channel), self._new(parent, channel)
+            for delegate in delegation.freed_delegates(old, new):
+                scope = Scope(delegate, channel, (parent,))
+                if widenings := self._chain(scope).outcome().widenings:
+                    yield Answer(scope, "wider", tuple(widenings))
+            if with_servers and self._on_mcp(old) != self._on_mcp(new):
+                for delegate in with_servers:
+                    yield from self._private_servers(agents, parent, Scope(delegate, channel))
+
+    def _on_mcp(self, policy: Policy) -> set[object]:
+        return {self._model.limits(layer, self._model.mcp) for layer in policy.stack.own}
+
+    def _chain(self, scope: Scope) -> Comparison:
+        return self._comparison(self._old(*scope), self._new(*scope))
+
+    def _private_servers(self, agents: list[str], parent: str, scope: Scope) -> Iterator[Answer]:
+        delegate, channel, _ = scope
+        alone = (self._old(parent, channel), self._new(parent, channel))
+        private = self._new(delegate, channel).layers[-1].data["mcp"]["servers"]
+        hidden = [name for name in private if any(name in p.around.closed_servers for p in alone)]
+        old = delegation.bound_by(alone[0], self._old(delegate, channel))
+        new = delegation.bound_by(alone[1], self._new(delegate, channel))
+        if not hidden or self._comparison(old, new).on_servers(hidden).is_proved_no_wider():
+            return
+        via = delegation.route(lambda agent: self._new(agent, channel), agents, parent, delegate)
+        if via:
+            scope = scope._replace(via=tuple(via))
+            widenings = self._chain(scope).on_servers(hidden).outcome().widenings
+            doubt = f"{parent} may let {delegate} use more of its private servers"
+            outcome = Outcome(widenings, [] if widenings else [doubt])
+            yield from filter(None, [_unproved(scope, outcome, ())])
+
+
+def _unproved(scope: Scope, outcome: Outcome, found: Iterable[Change]) -> Answer | None:
+    """None where nothing is wider."""
+    loosened = tuple(dict.fromkeys(found))
+    widenings = tuple({_identity(each): each for each in outcome.widenings}.values())
+    if not (widenings or loosened or outcome.doubts):
+        return None
+    result: Result = "wider" if widenings or loosened else "unknown"
+    return Answer(scope, result, widenings, loosened, tuple(outcome.doubts))
+
+
+def _identity(widening: Widening) -> str:
+    return repr((widening.item, widening.arguments))
+
+
+def _without_repeats(answers: Sequence[Answer]) -> list[Answer]:
+    plain = {answer.scope: answer for answer in answers if answer.scope.channel is None}
+    kept = []
+    for answer in answers:
+        base = plain.get(answer.scope._replace(channel=None))
+        if base and base is not answer:
+            known = set(map(_identity, base.widenings))
+            answer = answer._replace(
+                widenings=tuple(each for each in answer.widenings if _identity(each) not in known),
+                changes=tuple(each for each in answer.changes if each not in base.changes),
+                doubts=tuple(each for each in answer.doubts if each not in base.doubts),
+            )
+        kept.append(answer)
+    return kept

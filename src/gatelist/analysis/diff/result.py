@@ -1,0 +1,92 @@
+"""What a diff finds."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from gatelist.analysis.diff.changes import Change
+from gatelist.analysis.proof.widenings import Widening
+
+Result = Literal["same", "narrower", "unknown", "wider"]
+RESULTS: tuple[Result, ...] = ("same", "narrower", "unknown", "wider")
+
+
+def worst(results: Iterable[Result]) -> Result:
+    return max(results, key=RESULTS.index, default="same")
+
+
+class Scope(NamedTuple):
+    agent: str
+    channel: str | None = None
+    via: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        chain = " > ".join((*self.via, self.agent))
+        return chain if self.channel is None else f"{chain} on {self.channel}"
+
+
+class Answer(NamedTuple):
+    """For one agent on one channel. What holds on no channel as well is listed only there."""
+
+    scope: Scope
+    result: Result
+    widenings: tuple[Widening, ...] = ()
+    changes: tuple[Change, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+
+class Report(NamedTuple):
+    result: Result
+    answers: list[Answer]
+    project_changes: list[Change]
+
+    @property
+    def changes(self) -> dict[Change, list[Scope]]:
+        """Each change once, with whom it affects."""
+        affected: dict[Change, list[Scope]] = {change: [] for change in self.project_changes}
+        for answer in self.answers:
+            for change in answer.changes:
+                affected.setdefault(change, []).append(answer.scope)
+        return affected
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "result": self.result,
+            "witnesses": [
+                _witness(answer.scope, widening)
+                for answer in self.answers
+                for widening in answer.widenings
+            ],
+            "changes": [
+                {**change._asdict(), "agents": list(dict.fromkeys(each.agent for each in scopes))}
+                for change, scopes in self.changes.items()
+            ],
+            "unknown": [
+                {**answer.scope._asdict(), "reason": doubt}
+                for answer in self.answers
+                for doubt in answer.doubts
+            ],
+            "agents": [
+                {**answer.scope._asdict(), "result": answer.result} for answer in self.answers
+            ],
+        }
+
+
+def _witness(scope: Scope, widening: Widening) -> dict[str, Any]:
+    item = widening.item
+    return {
+        "agent": scope.agent,
+        "key": item.key,
+        "arguments": widening.arguments,
+        "old": widening.old.verdict,
+        "new": widening.new.verdict,
+        "channel": scope.channel,
+        "via": scope.via,
+        "traits": {
+            name: value for name, value in item._asdict().items() if value and name != "key"
+        },
+        "installed": widening.installed,
+        "old_reason": widening.old.reason,
+        "old_source": widening.old.source,
+        "new_reason": widening.new.reason,
+        "new_source": widening.new.source,
+    }

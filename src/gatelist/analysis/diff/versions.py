@@ -1,0 +1,154 @@
+"""One side of a diff: a whole project, as it is on disk or as it was at a git revision."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from gatelist.analysis.diff import git
+from gatelist.config.documents import read_document
+from gatelist.config.loader import (
+    DEFAULT_AGENT_DIR,
+    DEFAULT_SKILL_DIR,
+    POLICY_FILE,
+    anchored,
+    find_policy_file,
+    load_config,
+)
+from gatelist.config.own_files import LOCK_FILE
+from gatelist.config.schema import PROJECT
+from gatelist.policy.errors import ConfigError, GatelistError
+from gatelist.policy.surroundings import Hook
+from gatelist.project import Project
+
+# A colon inside braces belongs to the revision: `main@{10:30}`.
+_REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})*)(?::(.*))?", re.DOTALL)
+
+
+class Version(NamedTuple):
+    project: Project
+    mirror: str = ""  # for a revision, the temporary folder that stands for `/`
+
+    def real(self, text: str | Path) -> str:
+        """With each path as it would be if the revision were checked out."""
+        return str(text).replace(self.mirror, "") if self.mirror else str(text)
+
+
+class _Revision(NamedTuple):
+    top: Path
+    entries: dict[Path, git.Entry]
+    file: Path
+
+
+@contextmanager
+def open_version(name: str, config: str | None = None) -> Iterator[Version]:
+    """`name` is a policy file, its folder, REV, REV:PATH, or `:` for what is staged."""
+    file = find_policy_file(name) if name else None
+    on_disk = file is not None and file.is_file()
+    revision = _find_revision(name, config) if name else None
+    if on_disk and revision:
+        # Otherwise a change could add a folder called `main` and be compared with that.
+        raise GatelistError(
+            f"'{name}' is both a path and a git revision. Write ./{name} for the path, "
+            "or a commit id for the revision."
+        )
+    if revision:
+        with TemporaryDirectory(prefix="gatelist-") as folder:
+            mirror = Path(folder).resolve()
+            with _naming(name):
+                project = _load_revision(
+                    revision, git.Mirror(mirror, revision.top, revision.entries)
+                )
+            yield Version(project, str(mirror))
+    elif file and on_disk:
+        with _naming(name if file.name == name else os.path.relpath(file.parent)):
+            project = Project(load_config(file))
+        yield Version(project)
+    else:
+        raise GatelistError(f"'{name}' is neither a policy file nor a git revision.")
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Both sides may have a file of one name."""
+    try:
+        yield
+    except ConfigError as error:
+        if error.source.startswith(f"{name}:"):
+            raise
+        raise ConfigError(f"{error.message} (in {name})", error.source) from None
+
+
+def _find_revision(name: str, config: str | None) -> _Revision | None:
+    if not (parts := _REVISION.fullmatch(name)):
+        return None
+    revision, path = parts.groups()
+    file = None if path else _working_file(config)
+    top = git.top_of(file.parent if file else Path.cwd())
+    entries = git.read_tree(top, revision) if top else None
+    if top is None or entries is None:
+        return None
+    if file is None:
+        start = Path.cwd().resolve() if path.startswith(("./", "../")) else top
+        file = Path(os.path.normpath(start / path))
+        file = file if file in entries or file.suffix else file / POLICY_FILE
+    return _Revision(top, entries, file)
+
+
+def _working_file(config: str | None) -> Path:
+    try:
+        file = find_policy_file(config)
+    except ConfigError:
+        file = Path.cwd() / POLICY_FILE
+    return file.parent.resolve() / file.name
+
+
+def _load_revision(revision: _Revision, mirror: git.Mirror) -> Project:
+    root = revision.file.parent
+    file = mirror.place(revision.file)
+    if mirror.tracks(revision.file):
+        mirror.copy(revision.file)
+    if not file.is_file():
+        raise ConfigError("git has no such file.", os.path.relpath(revision.file, revision.top))
+    data = read_document(file, file.name).read(PROJECT)
+    plugins = [entry["path"] for entry in data.get("plugins", {}).values()]
+    for written in (
+        *data.get("agent_dirs", [DEFAULT_AGENT_DIR]),
+        *data.get("skill_dirs", [DEFAULT_SKILL_DIR]),
+        *plugins,
+        LOCK_FILE,
+    ):
+        path = anchored(written, root)
+        if os.path.isabs(os.path.expanduser(written)):
+            if mirror.tracks(path):
+                message = f"write '{written}' as a relative path, so that it can be read from git."
+                raise ConfigError(message, file.name)
+        elif written in plugins and not mirror.tracks(path):
+            mirror.borrow(path)
+        else:
+            mirror.copy(path)
+    project = Project(load_config(file))
+    for hook in _all_hooks(project):
+        for script in revision.entries.keys() & hook_files(hook, root).values():
+            mirror.copy(script)
+    return project
+
+
+def _all_hooks(project: Project) -> Iterator[Hook]:
+    for profile in project.config.written:
+        for hooks in profile.hooks.values():
+            yield from hooks
+
+
+def hook_files(hook: Hook, root: Path) -> dict[str, Path]:
+    """Where each word of the command would be, if it named a script."""
+    command = re.sub(r">+\s*\S+|[\"']", "", hook.command)
+    files = {}
+    for word in re.findall(r"[^\s;&|()<=]+", command):
+        path = re.sub(r"\$\{?(PWD|CLAUDE_PROJECT_DIR)\b\}?", ".", word)
+        path = re.sub(r"\$\{?CLAUDE_PLUGIN_ROOT\b\}?", lambda _: hook.plugin_root, path)
+        files[word] = anchored(path, root)
+    return files

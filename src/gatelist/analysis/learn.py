@@ -1,0 +1,213 @@
+"""The least profile that still allows all that the audit log shows an agent to have used."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+from gatelist.analysis.diff.compare import compare_versions
+from gatelist.analysis.diff.versions import Version
+from gatelist.analysis.proof.examples import items
+from gatelist.analysis.proof.names import BOOKKEEPING_TOOLS
+from gatelist.analysis.proof.verdicts import Model
+from gatelist.analysis.proof.words import OutOfWork
+from gatelist.policy.automaton import escape
+from gatelist.policy.call import Call
+from gatelist.policy.decision import Verdict
+from gatelist.policy.errors import ConfigError, GatelistError
+from gatelist.policy.keys import Item, Kind, instructions_key, parse_key
+from gatelist.policy.patterns import match_any
+from gatelist.policy.policy import Policy
+from gatelist.policy.profile import Profile
+from gatelist.policy.schema import checked_profile
+from gatelist.policy.surroundings import Traits
+from gatelist.project import Project
+from gatelist.runtime.audit import Row
+
+
+class Proposal(NamedTuple):
+    profile: dict[str, Any]  # as it would be written
+    project: Project  # with the proposal in the agent's place
+    calls: int  # distinct ones
+    closed_since: list[str]  # keys that were used, and that today's policy refuses
+
+
+class _Use(NamedTuple):
+    row: Row
+    policy: Policy
+    verdict: Verdict  # today's
+
+
+def learn(project: Project, agent: str, rows: Iterable[Row]) -> Proposal:
+    """The calls of its delegates, and of agents that extend it, count too: its lists bind them."""
+    policy = project.policy(agent)
+    own = policy.layers[-1]
+    uses = list(_uses(project, own, rows))
+    if not uses:
+        raise GatelistError(f"The audit log has no allowed call of {agent}. Let it work first.")
+    kept = [use for use in uses if use.verdict is not Verdict.DENY]
+    used = {key for use in kept for key in _needs(use, own)} | set(_preloaded(project, policy))
+    for each in dict.fromkeys([policy, *(use.policy for use in kept)]):
+        if own in each.layers:
+            used |= set(_to_keep_required(project, each, used))
+    profile = _narrowed(own, [parse_key(key) for key in sorted(used)])
+    proposed = _with_profile(project, agent, profile)
+    _check(project, proposed, kept)
+    closed = {use.row["key"] for use in uses} - {use.row["key"] for use in kept}
+    return Proposal(profile, proposed, len(kept), sorted(closed))
+
+
+def _caller(row: Row) -> tuple[str, str | None, tuple[str, ...]]:
+    return row["agent"], row["channel"], tuple(row["via"])
+
+
+def _verdict(policy: Policy, row: Row) -> Verdict:
+    key = row["key"]
+    bookkeeping = key.startswith("tools:") and key.removeprefix("tools:") in BOOKKEEPING_TOOLS
+    return policy.decide(
+        key, row["arguments"], row["cwd"], read_only=row["read_only"], bookkeeping=bookkeeping
+    ).verdict
+
+
+def _uses(project: Project, own: Profile, rows: Iterable[Row]) -> Iterator[_Use]:
+    """Each distinct call that the profile had a say in."""
+    policy_of = cache(project.policy)
+    seen: set[str] = set()
+    # An ask in the log went to a client's own prompt, and may have been approved there.
+    for row in (row for row in rows if row["verdict"] != Verdict.DENY):
+        call = repr((_caller(row), row["key"], row["arguments"], row["cwd"], row["read_only"]))
+        if call in seen:
+            continue
+        seen.add(call)
+        # An agent or a channel that is gone has no calls left to keep.
+        with suppress(ConfigError):
+            policy = policy_of(*_caller(row))
+            if own in policy.layers or any(_delegations(policy, own)):
+                yield _Use(row, policy, _verdict(policy, row))
+
+
+def _delegations(policy: Policy, own: Profile) -> Iterator[str]:
+    """The links of the chain that the profile had to allow."""
+    for depth, delegate in enumerate([*policy.via[1:], policy.agent][: len(policy.via)]):
+        if own in policy.profiles.stack(policy.via[depth], None, policy.via[:depth]).layers:
+            yield f"agents:{delegate}"
+
+
+def _needs(use: _Use, own: Profile) -> Iterator[str]:
+    """The call's own key, and those that it is judged as besides."""
+    row, policy, _ = use
+    yield from _delegations(policy, own)
+    if own not in policy.layers:
+        return
+    yield row["key"]
+    around = policy.around
+    cwd = posixpath.join(around.root, row["cwd"] or "")
+    call = Call(parse_key(row["key"]), row["arguments"], cwd, around)
+    writes = list(call.redirections())
+    yield from (write.item.key for write in writes)
+    paths = [path for each in (call, *writes) for path in each.paths]
+    paths += [path for command in call.commands for path in command.reads + command.changes]
+    for spelling in (each for path in paths for each in call.spellings(path)):
+        if skill := around.skills.owner(spelling):
+            yield f"skills:{skill.name}"
+
+
+def _preloaded(project: Project, policy: Policy) -> Iterator[str]:
+    for typed in policy.layers[-1].data["skills"].get("preload", ()):
+        skills = project.skills.candidates(typed)
+        yield from (skill.key for skill in skills if not policy.decide(skill.key).denied)
+
+
+def _to_keep_required(project: Project, policy: Policy, used: Collection[str]) -> list[str]:
+    """An agent that could use nothing of a required server would have no tools at all."""
+    required = [each for layer in policy.layers for each in layer.data["mcp"]["required"]]
+    servers = [
+        server
+        for server in project.servers_of(policy.agent)
+        if (match_any(server, required) or match_any(f"{server}/", required))
+        and not any(
+            key.startswith(instructions_key(server))
+            and not policy.decide(key, read_only=True).denied
+            for key in used
+        )
+    ]
+    return [key for server in servers if (key := _one_item(policy, server))]
+
+
+def _one_item(policy: Policy, server: str) -> str | None:
+    """The server's instructions if the agent has those, else some name that it has."""
+    if not policy.decide(instructions_key(server)).denied:
+        return instructions_key(server)
+    model = Model()
+    mcp = model.mcp
+    visible = [-limits.hides for limits in model.limits_of(policy, mcp)]
+    with suppress(OutOfWork):
+        goal = model.formulas.all_of(mcp.valid, mcp.listed([escape(server)]), *visible)
+        if solution := model.solver.solve(goal):
+            return items(model, mcp, solution)[0].key
+    return None
+
+
+def _narrowed(own: Profile, used: Sequence[Item]) -> dict[str, Any]:
+    """Only the lists change. The rules, the mode, the hooks and the servers stay."""
+
+    def choosing(block: str, names: list[str]) -> dict[str, Any]:
+        if names:
+            return {**own.data[block], "allowed": list(map(escape, names))}
+        return {**own.data[block], "disabled": ["*"], "allowed": []}
+
+    def named(kind: Kind) -> list[str]:
+        return [item.name for item in used if item.kind is kind]
+
+    profile = {
+        **own.data,
+        "tools": _tools(own, used),
+        "skills": choosing("skills", named(Kind.SKILL)),
+        "mcp": choosing("mcp", [f"{item.server}/{item.name}" for item in used if item.server]),
+        "agents": choosing("agents", named(Kind.AGENT)),
+    }
+    del profile["id"]
+    written = {name: _without_defaults(value) for name, value in profile.items()}
+    return {name: value for name, value in written.items() if value}
+
+
+def _tools(own: Profile, used: Sequence[Item]) -> dict[str, Any]:
+    block = own.data["tools"]
+    # A bookkeeping tool passes without being listed, and listing it could give more than that.
+    native = [
+        item.name for item in used if item.kind is Kind.TOOL and own.has(item, Traits()).passes
+    ]
+    aliases = [f"{item.server}__{item.name}" for item in used if item.kind is Kind.MCP_TOOL]
+    if native and "enabled" not in block and not any("__" in name for name in native):
+        return {**block, "allowed": list(map(escape, native))}
+    # An empty `allowed` would put no limit. Beside `enabled`, `disabled` binds bookkeeping tools.
+    disabled = [
+        each for each in block["disabled"] if any(match_any(t, each) for t in BOOKKEEPING_TOOLS)
+    ]
+    return {"enabled": native + aliases, "disabled": disabled}
+
+
+def _without_defaults(block: object) -> object:
+    if not isinstance(block, Mapping):
+        return block
+    return {name: value for name, value in block.items() if value or name == "enabled"}
+
+
+def _with_profile(project: Project, agent: str, written: Mapping[str, Any]) -> Project:
+    config = project.config
+    own = config.profiles.agents[agent]
+    data = checked_profile({**written, "id": agent})
+    agents = {**config.profiles.agents, agent: Profile(own.label, data, own.toolsets, own.locate)}
+    return Project(config._replace(profiles=config.profiles._replace(agents=agents)))
+
+
+def _check(project: Project, proposed: Project, kept: Sequence[_Use]) -> None:
+    """Both promises are tested on every run, so that a broken one is never printed."""
+    policy_of = cache(proposed.policy)
+    for row, _, verdict in kept:
+        if _verdict(policy_of(*_caller(row)), row) is not verdict:
+            raise GatelistError(f"No narrower profile was found that still allows {row['key']}.")
+    result = compare_versions(Version(project), Version(proposed)).result
+    if result not in ("same", "narrower"):
+        raise GatelistError("No profile was found that is proved to give nothing more.")

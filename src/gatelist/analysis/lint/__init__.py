@@ -1,0 +1,36 @@
+"""What is proved to do nothing, and ways round a limit. Starts no server."""
+
+from collections.abc import Iterator
+
+from gatelist.analysis.findings import Finding
+from gatelist.analysis.lint.detours import freed_delegates, through_the_shell
+from gatelist.analysis.lint.entries import Entries
+from gatelist.analysis.lint.rules import Rules
+from gatelist.analysis.proof.verdicts import Model
+from gatelist.policy.profile import Profile
+from gatelist.project import Project
+
+
+def lint(project: Project) -> Iterator[Finding]:
+    model = Model()
+    checks: list[Rules | Entries] = [
+        check(model, profile, outer)
+        for profile, outer in _profiles(project)
+        for check in (Rules, Entries)
+    ]
+    for each in checks:
+        yield from each.findings()
+    for agent in project.agent_ids:
+        yield from through_the_shell(project.policy(agent))
+    yield from freed_delegates(model, project)
+
+
+def _profiles(project: Project) -> Iterator[tuple[Profile, tuple[Profile, ...]]]:
+    """Each profile, with the others that bind wherever it does."""
+    profiles = project.config.profiles
+    ceiling = (profiles.ceiling,) if profiles.ceiling else ()
+    yield from ((profile, ()) for profile in ceiling)
+    yield from ((profile, ceiling) for profile in profiles.channels.values())
+    for agent in profiles.agents:
+        *bases, own = profiles.lineage(agent)
+        yield own, (*bases, *ceiling)

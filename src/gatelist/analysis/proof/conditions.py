@@ -1,0 +1,165 @@
+"""A rule's `when` as formulas about one subject of a call: one command, one path and one host.
+
+It restates `policy.rules`. The formulas admit every real call and some impossible ones, so what
+has no solution cannot happen, and a solution is only a guess until it is replayed.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
+from gatelist.analysis.proof.words import Glob
+from gatelist.policy.rules import Rule
+
+COMMAND = Text("command")  # as written
+HOST = Text("host")
+SPELLINGS = Text("spellings", many=True)
+COMPLETIONS = Text("completions", many=True)
+_PATH_PARTS = Text("parts of the path", many=True)
+
+
+class Test(NamedTuple):
+    holds: Formula
+    fails: Formula  # it meets an argument that it cannot read, which comes before `holds`
+
+
+class When(NamedTuple):
+    whole: Test
+    host_and_args: Test
+    could_hold: Formula  # a computed word could complete the command
+
+
+class Conditions:
+    def __init__(self, formulas: Formulas) -> None:
+        self._formulas = formulas
+        self._odd: list[Formula] = []
+        self.unreadable_line = self._odd_flag("unreadable line")
+        # A redirection on a whole block is a subject only for a profile that has path rules.
+        self.redirection = self._odd_flag("redirection")
+        self.no_command = self._odd_flag("no command beside the redirection")
+        self._on_commands = formulas.any_of(
+            *(formulas.matches(text, [Glob("*")]) for text in (COMMAND, SPELLINGS, COMPLETIONS))
+        )
+
+    @property
+    def valid(self) -> Formula:
+        """A command is never empty, and a redirection is no command."""
+        formulas = self._formulas
+        written, full = (formulas.matches(COMMAND, [Glob(glob)]) for glob in ("*", "?*"))
+        return formulas.all_of(
+            formulas.any_of(-written, full), formulas.any_of(-self.redirection, -self._on_commands)
+        )
+
+    def unusual(self) -> Formula:
+        """Whether the call is disguised, computed, or has an argument of the wrong type."""
+        texts = self._formulas.texts
+        return self._formulas.clause(texts[SPELLINGS] | texts[COMPLETIONS], self._odd)
+
+    def wrong_type(self, text: Text | str) -> Formula:
+        """`text` is what a condition reads, or "path"."""
+        return self._odd_flag("wrong type", text)
+
+    def of(self, rule: Rule, by_path: Formula) -> When:
+        """`by_path`: whether any rule of the profile on this key has a `path` condition."""
+        test = Test(TRUE, FALSE)
+        for name, globs in rule.args.items():
+            test = self._then(test, self._reading(Text("argument", name), globs.written))
+        if rule.hosts:
+            test = self._then(test, self._reading(HOST, rule.hosts.written))
+        early, could_hold = test, FALSE
+        if rule.paths:
+            test = self._then(test, self._paths(rule.paths.written, rule.restricts))
+        if rule.commands:
+            test = self._then(test, self._commands(rule, by_path))
+        if rule.commands and rule.restricts:
+            completed = self._formulas.matches(COMPLETIONS, _command_globs(rule))
+            could_hold = self._formulas.all_of(completed, early.holds, -test.holds)
+        return When(test, early, could_hold)
+
+    def _then(self, first: Test, second: Test) -> Test:
+        formulas = self._formulas
+        fails = formulas.any_of(first.fails, formulas.all_of(first.holds, second.fails))
+        return Test(formulas.all_of(first.holds, second.holds), fails)
+
+    def _reading(self, text: Text, patterns: Iterable[str]) -> Test:
+        return Test(self._formulas.matches(text, map(Glob, patterns)), self.wrong_type(text))
+
+    def _commands(self, rule: Rule, by_path: Formula) -> Test:
+        formulas, globs = self._formulas, _command_globs(rule)
+        ways = [formulas.matches(COMMAND, globs)]
+        if rule.restricts:
+            ways.append(formulas.matches(SPELLINGS, globs))
+        if any(not glob.pattern.strip("*") for glob in globs):
+            ways.append(formulas.all_of(self.redirection, by_path))
+        return Test(formulas.any_of(*ways), self.wrong_type(COMMAND))
+
+    def _paths(self, patterns: Sequence[str], restricts: bool) -> Test:
+        formulas = self._formulas
+        holds, fails = FALSE, self.wrong_type("path")
+        for written in patterns:
+            pattern, excludes = written.removeprefix("!"), written.startswith("!")
+            covers = self._covers(pattern)
+            if restricts != excludes:
+                covers = self._covers_generously(pattern, covers)
+            holds = formulas.all_of(holds, -covers) if excludes else formulas.any_of(holds, covers)
+            if _is_broken(pattern):
+                fails = formulas.any_of(fails, self._odd_flag("broken", tuple(patterns), restricts))
+        return Test(holds, fails)
+
+    def _covers(self, pattern: str) -> Formula:
+        """What is known of a path pattern: the folders that it lies in, and its last part."""
+        formulas = self._formulas
+        facts = [formulas.flag("a path")]
+        if pattern in ("*", "**"):
+            return facts[0]
+        base, folders, rest = _plain_start(pattern)
+        facts += [formulas.flag("in", base, *folders[:n]) for n in range(1, len(folders) + 1)]
+        last = pattern.rpartition("/")[2]
+        is_glob = re.fullmatch(r"[\w.*?-]+", last) and last.strip(".*") and "**" not in last
+        if is_glob and (base == "/" or last == pattern):
+            facts.append(formulas.matches(_PATH_PARTS, [Glob(last)]))
+        if not (is_glob and last == pattern) and not (folders and rest in ("", "**")):
+            facts.append(formulas.flag("path", pattern))
+        return formulas.all_of(*facts)
+
+    def _covers_generously(self, pattern: str, covers: Formula) -> Formula:
+        """A restricting pattern also covers where it links to, and other cases of its letters."""
+        formulas = self._formulas
+        if pattern in ("*", "**"):
+            return covers
+        if "[" in pattern:
+            # In lower case, `[!a]` matches less than it did.
+            covers = formulas.all_of(covers, -self._odd_flag("folded away", pattern))
+        elsewhere = formulas.all_of(formulas.flag("a path"), self._odd_flag("linked", pattern))
+        return formulas.any_of(covers, elsewhere)
+
+    def _odd_flag(self, *name: Hashable) -> Formula:
+        self._odd.append(flag := self._formulas.flag(*name))
+        return flag
+
+
+def _command_globs(rule: Rule) -> list[Glob]:
+    bare = [pattern[:-2] for pattern in rule.commands if pattern.endswith(" *")]
+    return [Glob(pattern) for pattern in (*rule.commands, *bare)]
+
+
+def _plain_start(pattern: str) -> tuple[str, list[str], str]:
+    """Where an anchored pattern starts, the plain folders that follow, and the rest of it."""
+    found = re.fullmatch(r"(//|~/|/?)((?:(?!\.\.?/|~)[\w.-]+/)*)(.*)", pattern, re.DOTALL)
+    if not found or "/" not in pattern.rstrip("/") or ".." in pattern:
+        return "", [], pattern
+    return found[1] or "/", found[2].split("/")[:-1], found[3]
+
+
+def _is_broken(pattern: str) -> bool:
+    if not re.search(r"[\\\[\s]", pattern):
+        return False
+    try:
+        return GitIgnoreSpecPattern.pattern_to_regex(f"x/{pattern}")[0] is None or (
+            not pattern.strip()
+        )
+    except ValueError:
+        return True

@@ -1,0 +1,168 @@
+"""Turns a solution into concrete calls, the likeliest first. Only a replay shows that one works."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import chain, islice, product
+from typing import Any, NamedTuple
+
+from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS
+from gatelist.analysis.proof.formulas import Text
+from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
+from gatelist.analysis.proof.solver import Solution
+from gatelist.analysis.proof.verdicts import Model
+from gatelist.policy.automaton import Automaton, tokens
+from gatelist.policy.decision import Decision
+from gatelist.policy.policy import Policy
+from gatelist.policy.rules import Rule
+
+MAX_PATHS_TRIED = 1_000
+MAX_COMBINATIONS = 400
+_FILLER = "x"
+_NOT_TEXT: dict[str, Any] = {}
+_ODD_LINES = ('eval "$x"', '"$x"', "x", "< .", "{ x; } < .")
+
+
+class Item(NamedTuple):
+    """A key, with what `decide` must be told of it."""
+
+    key: str
+    read_only: bool = False
+    bookkeeping: bool = False
+    skill: tuple[str, str] | None = None  # the frontmatter name and the category
+
+    def decide(self, policy: Policy, arguments: dict[str, Any] | None) -> Decision:
+        return policy.decide(
+            self.key,
+            arguments,
+            read_only=self.read_only,
+            bookkeeping=self.bookkeeping,
+            skill=self.skill,
+        )
+
+
+def example(pattern: str) -> str:
+    """A text that the glob matches, if any does."""
+    return "".join(map(_character, tokens(pattern)))
+
+
+def _character(token: str) -> str:
+    if token in ("*", "?"):
+        return _FILLER
+    if len(token) == 1:
+        return token
+    return next((each for each in Automaton([token]).alphabet() if fnmatchcase(each, token)), "")
+
+
+def items(model: Model, names: Names, solution: Solution) -> list[Item]:
+    """The solution's item, with those first that need no traits to be replayed."""
+    name = _readable(model, names.text, solution)
+    plain = Item(f"{names.namespace}:{name}")
+    if names is not model.skills:
+        read_only = model.solver.holds(model.mcp.read_only, solution)
+        bookkeeping = model.solver.holds(model.tools.bookkeeping, solution)
+        return list(dict.fromkeys([plain, Item(plain.key, read_only, bookkeeping)]))
+    category, declared = (_readable(model, text, solution) for text in (CATEGORY, DECLARED_NAME))
+    others = [f"{category}/{name.rpartition('/')[2]}" if category else "", declared]
+    return [
+        plain,
+        *(Item(f"skills:{other}") for other in others if other),
+        plain._replace(skill=(declared, category)),
+    ]
+
+
+def _readable(model: Model, text: Text, solution: Solution) -> str:
+    """The shortest match of `*_delete` is `_delete`, where a person expects `x_delete`."""
+    if text not in solution.texts:
+        return ""
+    word, words = solution.texts[text], model.formulas.words(text)
+    matched = words.matched_by(word)
+    for gap in (r"^(?=[_./-])", r"(?<=[_./ -])$", r"(?<=/)(?=[_-])"):
+        if words.matched_by(longer := re.sub(gap, _FILLER, word)) == matched:
+            word = longer
+    return word
+
+
+def arguments(model: Model, solution: Solution, rules: Sequence[Rule]) -> Iterator[dict[str, Any]]:
+    """The solution's own arguments, then others that the rules on the key suggest."""
+    choices = _choices(model, solution, rules)
+    likeliest = {name: values[0] for name, values in choices.items()}
+    # Nothing in a solution says which path to take, so every one is tried.
+    one_changed = ({**likeliest, name: each} for name in choices for each in choices[name])
+    combined = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
+    for values in chain([likeliest], one_changed, islice(combined, MAX_COMBINATIONS)):
+        yield _nested(values)
+
+
+def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[str, list[object]]:
+    """For each argument that a rule reads, values to try. None leaves the argument out."""
+
+    def solved(text: Text, form: str = "{}") -> list[object]:
+        if model.solver.holds(model.conditions.wrong_type(text), solution):
+            return [_NOT_TEXT]
+        if text not in solution.texts:
+            return [None]
+        words = _readable(model, text, solution), solution.texts[text]
+        return [*map(form.format, dict.fromkeys(words)), None]
+
+    choices: dict[str, list[object]] = {}
+    if any(rule.paths for rule in rules):
+        wrong = model.solver.holds(model.conditions.wrong_type("path"), solution)
+        choices["path"] = [*[_NOT_TEXT] * wrong, None, *islice(_paths(rules), MAX_PATHS_TRIED)]
+    if any(rule.hosts for rule in rules):
+        choices["url"] = solved(HOST, "https://{}/")
+    if any(rule.conditional for rule in rules):
+        choices["command"] = [*solved(COMMAND), *_lines(solution), *_ODD_LINES]
+    for name in dict.fromkeys(name for rule in rules for name in rule.args):
+        own = solved(Text("argument", name))
+        others = choices.get(name, [])
+        choices[name] = [*others, *own] if own == [None] else [*own, *others]
+    return choices
+
+
+def _lines(solution: Solution) -> Iterator[str]:
+    """Other spellings of the commands that the solution names."""
+    for text, word in solution.texts.items():
+        if text in (COMMAND, SPELLINGS, COMPLETIONS):
+            line = word.replace("\0", _FILLER)
+            program, _, rest = line.partition(" ")
+            yield from (line, f"X=1 {line}", f"/bin/{line}", f"{program} $x", f"{line} $x")
+            yield from (f"{program} '{rest}'", f"{program} $x {rest}", f"{line}; eval $x")
+
+
+def _paths(rules: Sequence[Rule]) -> Iterator[str]:
+    patterns = [
+        each.removeprefix("!") for rule in rules if rule.paths for each in rule.paths.written
+    ]
+    paths = list(dict.fromkeys([*map(_path, patterns), _FILLER]))
+    yield from paths
+    yield from ("/" + _FILLER, "~/" + _FILLER)
+    names = list(dict.fromkeys(path.rpartition("/")[2] for path in paths))
+    folders = dict.fromkeys(part for path in paths for part in (path.rpartition("/")[0], path))
+    yield from (f"{folder}/{name}" for folder in [*folders, "/x"] if folder for name in names)
+
+
+def _path(pattern: str) -> str:
+    path = example(pattern.replace("**/", "").replace("\\", "")).removeprefix("/")
+    return path + _FILLER if path.endswith("/") else path
+
+
+def _nested(values: dict[str, object]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for name, value in values.items():
+        if value is not None:
+            with suppress(TypeError):
+                _put(nested, name.split("."), {} if value is _NOT_TEXT else value)
+    return nested
+
+
+def _put(target: Any, place: Iterable[str], value: object) -> None:
+    """Raises TypeError where text already stands in the way."""
+    first, *rest = place
+    if rest and first not in target:
+        target[first] = {}
+    if rest:
+        _put(target[first], rest, value)
+    else:
+        target[first] = value

@@ -1,0 +1,195 @@
+"""The calls on which one policy is looser than another. Each is replayed through `decide`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple, Self
+
+from gatelist.analysis.proof.examples import Item, arguments, items
+from gatelist.analysis.proof.formulas import TRUE, Formula
+from gatelist.analysis.proof.names import Names
+from gatelist.analysis.proof.solver import Solution
+from gatelist.analysis.proof.verdicts import Limits, Model
+from gatelist.analysis.proof.words import OutOfWork
+from gatelist.policy.automaton import escape
+from gatelist.policy.decision import STRICTNESS, Decision
+from gatelist.policy.policy import Policy
+
+MAX_WITNESSES = 20  # for each kind of key
+MAX_GUESSES = 6
+MAX_REPLAYS = 4_000
+
+
+class Installed(NamedTuple):
+    """What is known to exist, and so makes a better witness than a made-up name."""
+
+    items: Sequence[Item] = ()
+    servers: Sequence[str] = ()
+
+
+class Widening(NamedTuple):
+    item: Item
+    arguments: dict[str, Any] | None
+    old: Decision
+    new: Decision
+    installed: bool
+
+
+class Outcome(NamedTuple):
+    """With neither a widening nor a doubt, it is proved that there is none."""
+
+    widenings: list[Widening]
+    doubts: list[str]
+
+
+def replay(
+    old: Policy, new: Policy, item: Item, call: dict[str, Any] | None, *, installed: bool
+) -> Widening | None:
+    before, after = item.decide(old, call), item.decide(new, call)
+    looser = STRICTNESS[after.verdict] < STRICTNESS[before.verdict]
+    return Widening(item, call, before, after, installed) if looser else None
+
+
+class Comparison:
+    """Make all of a model's comparisons before asking any: its automata are then built once."""
+
+    def __init__(
+        self,
+        model: Model,
+        old: Policy,
+        new: Policy,
+        installed: Installed,
+        limit: int = MAX_WITNESSES,
+    ) -> None:
+        self._limit = limit
+        self._model, self._old, self._new, self._installed = model, old, new, installed
+        self._limits = {
+            names: (model.limits_of(old, names), model.limits_of(new, names))
+            for names in model.namespaces
+        }
+        self._on_known_server = model.mcp.listed([escape(name) for name in installed.servers])
+        self._replays = 0
+        self._within = TRUE
+
+    def on_servers(self, servers: Iterable[str]) -> Self:
+        """Leaves out every key but those of these servers."""
+        mcp = self._model.mcp
+        self._limits = {mcp: self._limits[mcp]}
+        self._within = mcp.listed([escape(name) for name in servers])
+        return self
+
+    def is_proved_no_wider(self) -> bool:
+        try:
+            return not any(map(self._possible, self._limits))
+        except OutOfWork:
+            return False
+
+    def outcome(self) -> Outcome:
+        widenings, doubts = [], []
+        for names in self._limits:
+            self._replays = 0
+            try:
+                goals = self._possible(names)
+                found = self._witnesses(names, goals) if goals else []
+                doubt = self._doubt(names, goals[0]) if goals and not found else ""
+            except OutOfWork:
+                found = list(islice(self._plainly_installed(names), self._limit))
+                doubt = "" if found else f"the patterns on {names.namespace} are too intricate"
+            widenings += found
+            doubts += [doubt] if doubt else []
+        return Outcome(widenings, doubts)
+
+    def _possible(self, names: Names) -> list[Formula]:
+        """The ways to be looser that cannot be ruled out."""
+        formulas, solve = self._model.formulas, self._model.solver.solve
+        goals: dict[Formula, None] = {}
+        for level in range(len(Limits._fields)):
+            old, new = ({limits[level] for limits in side} for side in self._limits[names])
+            # Most proofs need only the layers that changed, and then hold for every agent.
+            changed = formulas.all_of(
+                self._model.valid(names), formulas.any_of(*old - new), -formulas.any_of(*new - old)
+            )
+            goal = formulas.all_of(changed, self._within, -formulas.any_of(*old & new))
+            if solve(changed) and solve(goal):
+                goals[goal] = None
+        return list(goals)
+
+    def _witnesses(self, names: Names, goals: Sequence[Formula]) -> list[Widening]:
+        formulas = self._model.formulas
+        usual = -self._model.conditions.unusual()
+        for calls in (usual, TRUE):
+            narrowed = [formulas.all_of(goal, calls) for goal in goals]
+            if not any(map(self._model.solver.solve, narrowed)):
+                continue
+            if found := list(islice(self._among_installed(names, narrowed), self._limit)):
+                return found
+            for wish in self._wishes(names):
+                for goal in narrowed:
+                    if widening := self._made_up(names, formulas.all_of(goal, wish)):
+                        return [widening]
+        return []
+
+    def _wishes(self, names: Names) -> Iterator[Formula]:
+        """What makes a made-up item easy to believe, from the most to nothing."""
+        mcp, all_of = self._model.mcp, self._model.formulas.all_of
+        if names is mcp:
+            for server in (self._on_known_server, TRUE):
+                yield all_of(server, -mcp.content, -names.unusual())
+        yield from dict.fromkeys([-names.unusual(), TRUE])
+
+    def _installed_items(self, names: Names) -> Iterator[Item]:
+        return (item for item in self._installed.items if item.key.startswith(names.namespace))
+
+    def _plainly_installed(self, names: Names) -> Iterator[Widening]:
+        for item in self._installed_items(names):
+            if widening := replay(self._old, self._new, item, {}, installed=True):
+                yield widening
+
+    def _among_installed(self, names: Names, goals: Sequence[Formula]) -> Iterator[Widening]:
+        solver, formulas = self._model.solver, self._model.formulas
+        words, on_name = formulas.words(names.text), formulas.texts[names.text]
+        for item in self._installed_items(names):
+            matched = words.matched_by(item.key.partition(":")[2])
+            for goal in goals:
+                solution = solver.solve(solver.given(goal, matched, on_name & ~matched))
+                if solution and (widening := self._try(item, solution, installed=True)):
+                    yield widening
+                    break
+
+    def _made_up(self, names: Names, goal: Formula) -> Widening | None:
+        formulas = self._model.formulas
+        for _ in range(MAX_GUESSES):
+            solution = self._model.solver.solve(goal)
+            if solution is None:
+                break
+            for item in items(self._model, names, solution):
+                if widening := self._try(item, solution, installed=False):
+                    return widening
+            differs = formulas.any_of(*(-each for each in formulas.atoms_in(solution.atoms)))
+            goal = formulas.all_of(goal, differs)
+        return None
+
+    def _try(self, item: Item, solution: Solution, *, installed: bool) -> Widening | None:
+        layers = (*self._old.layers, *self._new.layers)
+        rules = [rule for layer in layers for rule in layer.rules_on(item.key)]
+        # What only one side says is where the difference lies.
+        written = Counter(map(str, rules))
+        rules.sort(key=lambda rule: written[str(rule)])
+        guesses = islice(arguments(self._model, solution, rules), self._replays_left())
+        for call in chain([{}], guesses, [None]):
+            self._replays += 1
+            if widening := replay(self._old, self._new, item, call, installed=installed):
+                return widening
+        return None
+
+    def _replays_left(self) -> int:
+        # The solution's own arguments are always tried.
+        return max(1, (MAX_REPLAYS - self._replays) // 4)
+
+    def _doubt(self, names: Names, goal: Formula) -> str:
+        solution = self._model.solver.solve(goal)
+        assert solution is not None
+        key = items(self._model, names, solution)[0].key
+        return (
+            f"the conditions on keys such as {key} may let more through, but no such call was found"
+        )

@@ -1,0 +1,98 @@
+"""The engine against the real decision, asked about every short name."""
+
+import os
+from collections import Counter
+from fnmatch import fnmatchcase
+from random import Random
+
+import pytest
+
+from gatelist.analysis.lint import lint
+from gatelist.analysis.proof.words import Budget, Glob, Words
+from tests.analysis import made_up
+
+# For a longer run: PROOF_ROUNDS=5000 pytest tests/analysis/test_against_brute_force.py
+ROUNDS = int(os.environ.get("PROOF_ROUNDS", "150"))
+
+
+@pytest.fixture
+def root(write, tmp_path):
+    write(".env")
+    write("src/a.py")
+    (tmp_path / "door").symlink_to("src")
+    return tmp_path
+
+
+def test_a_text_is_found_in_the_globs_exactly_where_one_exists():
+    texts = ["", *made_up.words("abc/", 4)]
+    pieces = [*made_up.PIECES, "/", "[", "]", "[]a]", "[b-a]", "[!/]"]
+    for seed in range(3 * ROUNDS):
+        rng = Random(seed)
+        patterns = ["".join(rng.choices(pieces, k=rng.randint(1, 3))) for _ in range(5)]
+        wanted = rng.randint(1, 2)
+
+        def fits(text, patterns=patterns, wanted=wanted):
+            return all(fnmatchcase(text, each) == (n < wanted) for n, each in enumerate(patterns))
+
+        mask = (1 << wanted) - 1
+        words = Words(dict(enumerate(map(Glob, patterns))))
+        found = words.find(mask, 0b11111 ^ mask, Budget(10**6))
+        assert fits(found[0]) if found else not any(map(fits, texts)), patterns
+
+
+def test_on_names_no_widening_is_missed_and_no_witness_is_false(root):
+    calls = list(made_up.named_calls())
+    results = Counter()
+    for seed in range(ROUNDS):
+        policies = made_up.pair(Random(seed), made_up.edit_names, root)
+        old, new = (made_up.project(each, root) for each in policies)
+        report, back = made_up.diff(old, new), made_up.diff(new, old)
+        made_up.assert_witnesses_replay(report, old, new)
+        shown = {
+            each["key"].partition(":")[0] for each in report["witnesses"] if each["agent"] == "a"
+        }
+        found = made_up.looser(old.policy("a"), new.policy("a"), calls)
+        assert {key.partition(":")[0] for key, _, _ in found} <= shown, policies
+        assert not report["unknown"], policies
+        if report["result"] != "wider":
+            assert back["result"] == {"same": "same", "narrower": "wider"}[report["result"]], (
+                policies
+            )
+        results[report["result"]] += 1
+    assert min(results[each] for each in ("same", "narrower", "wider")) > ROUNDS / 10
+
+
+def test_on_conditions_a_widening_is_never_called_narrower(root):
+    results = Counter()
+    for seed in range(2 * ROUNDS):
+        rng = Random(seed)
+        policies = made_up.pair(rng, made_up.edit_calls, root)
+        old, new = (made_up.project(each, root) for each in policies)
+        report = made_up.diff(old, new)
+        made_up.assert_witnesses_replay(report, old, new)
+        result = next(each["result"] for each in report["agents"] if each["agent"] == "a")
+        results[result] += 1
+        if result in ("same", "narrower"):
+            calls = made_up.calls_with_arguments(rng)
+            assert not made_up.looser(old.policy("a"), new.policy("a"), calls), policies
+            if result == "same":
+                assert not made_up.looser(new.policy("a"), old.policy("a"), calls), policies
+    assert min(results[each] for each in ("same", "narrower", "wider")) > ROUNDS / 10
+    assert results["unknown"] < ROUNDS / 10
+
+
+def test_taking_out_a_rule_that_never_fires_changes_no_verdict(root):
+    calls, removed = list(made_up.named_calls()), 0
+    for seed in range(ROUNDS):
+        rng = Random(seed)
+        policy, _ = made_up.pair(rng, made_up.edit_names, root)
+        rules = policy["agents"]["a"]["rules"] = [made_up.name_rule(rng) for _ in range(4)]
+        before = made_up.project(policy, root)
+        sources = [rule.source for rule in before.policy("a").layers[-1].rules]
+        dead = {each.source for each in lint(before) if "never fires" in each.message}
+        rules[:] = [rule for rule, source in zip(rules, sources, strict=True) if source not in dead]
+        if len(rules) < len(sources):
+            removed += 1
+            old, new = before.policy("a"), made_up.project(policy, root).policy("a")
+            assert not made_up.looser(old, new, calls) + made_up.looser(new, old, calls), policy
+    assert removed > ROUNDS / 10

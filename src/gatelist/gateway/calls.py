@@ -40,7 +40,7 @@ def start(resolve: Resolver, request: Request) -> None:
         decision = session.guard.check_now(key, arguments, **options)
     if decision is None:
         request.spawn(_start_slowly(resolve, request))
-    elif decision.verdict is Verdict.ALLOW:
+    elif decision.allowed:
         _proceed(resolve, request, target, None)
     else:
         _refuse(request, Refused(decision))

@@ -43,6 +43,8 @@ class Request:
     def open_envelope(self) -> None:
         """Take the client's revision and capabilities out of `_meta`, where it sends them there."""
         meta = self.params.get("_meta")
+        if meta is None and self.version:
+            return
         if meta is not None and not isinstance(meta, dict):
             raise RpcError("_meta must be an object.", wire.INVALID_PARAMS)
         version = meta.get(wire.VERSION_KEY) if meta else None

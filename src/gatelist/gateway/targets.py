@@ -16,8 +16,9 @@ from gatelist.runtime.resources import ResourceGate, Subject
 from gatelist.runtime.skill_tool import TOOL_NAME, SkillError
 from gatelist.runtime.view import Offer
 
-_OF_A_RETRY = ("inputResponses", "requestState")
-_PARAMETERS = {"name", "arguments", "uri", "ref", "argument", "context", "_meta", *_OF_A_RETRY}
+_PARAMETERS = {"name", "arguments", "uri", "ref", "argument", "context", "_meta"}
+# A retry's are added once they are checked, and the gateway offers no tasks.
+_WITHHELD = ("inputResponses", "requestState", "task")
 
 
 class Target(NamedTuple):
@@ -170,11 +171,12 @@ def _gate(offering: Offering, request: Request, uri: str) -> ResourceGate:
 
 
 def _forwarded(request: Request) -> Json:
-    """The request's own parameters, unknown ones too. Those of a retry are added once checked."""
+    """The request's own parameters, unknown ones too."""
     params = dict(request.params)
-    _check_spelling(params, _PARAMETERS)
-    for name in (*_OF_A_RETRY, "task"):
-        params.pop(name, None)
+    if not params.keys() <= _PARAMETERS:
+        _check_spelling(params, _PARAMETERS.union(_WITHHELD))
+        for name in _WITHHELD:
+            params.pop(name, None)
     return params
 
 

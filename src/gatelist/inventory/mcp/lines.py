@@ -7,11 +7,16 @@ import asyncio
 import os
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
+from time import monotonic
 
 from gatelist.inventory.mcp.wire import MAX_MESSAGE_BYTES
 
 _CHUNK = 64 * 1024
 _KEPT_OF_OVERSIZE = 512
+# Messages that follow each other this closely, in seconds, are gathered into one write.
+_BURST = 0.0001
+_MAX_GATHERED = 512
 
 
 class LineReader:
@@ -112,46 +117,58 @@ class LineWriter:
         self._on_broken = on_broken
         self._on_drained = on_drained
         self._loop = asyncio.get_running_loop()
-        self._waiting: deque[memoryview] = deque()
+        self._waiting: deque[bytes | memoryview] = deque()
+        self._written_at = 0.0
+        self._polling = False
         self._closed = False
 
     def write(self, message: bytes) -> None:
-        line = message + b"\n"
-        written = 0 if self._waiting or self._closed else self._attempt(line)
-        if written < len(line) and not self._closed:
-            if not self._waiting:
-                self._loop.add_writer(self._fd, self._flush)
-            self._waiting.append(memoryview(line)[written:])
-            self.backlog += len(line) - written
+        if self._closed:
+            return
+        idle = not self._waiting
+        self._waiting.append(message + b"\n")
+        self.backlog += len(message) + 1
+        if not idle:
+            return
+        if monotonic() - self._written_at < _BURST:
+            self._loop.call_soon(self._flush)
+        else:
+            self._flush()
 
     def close(self) -> None:
-        if self._waiting:
-            self._loop.remove_writer(self._fd)
         self._waiting.clear()
         self.backlog = 0
         self._closed = True
-
-    def _attempt(self, data: bytes | memoryview) -> int:
-        try:
-            return os.write(self._fd, data)
-        except BlockingIOError:
-            return 0
-        except OSError:
-            self.close()
-            self._loop.call_soon(self._on_broken)
-            return 0
+        self._poll(False)
 
     def _flush(self) -> None:
-        while self._waiting:
-            first = self._waiting[0]
-            written = self._attempt(first)
-            if self._closed:
+        waiting = self._waiting
+        while waiting:
+            try:
+                written = os.writev(self._fd, list(islice(waiting, _MAX_GATHERED)))
+            except BlockingIOError:
+                self._poll(True)
+                return
+            except OSError:
+                self.close()
+                self._loop.call_soon(self._on_broken)
                 return
             self.backlog -= written
-            if written < len(first):
-                self._waiting[0] = first[written:]
+            while waiting and written >= len(waiting[0]):
+                written -= len(waiting.popleft())
+            if written:
+                waiting[0] = memoryview(waiting[0])[written:]
+                self._poll(True)
                 return
-            self._waiting.popleft()
-        self._loop.remove_writer(self._fd)
+        self._written_at = monotonic()
+        if self._polling:
+            self._poll(False)
         if self._on_drained:
             self._on_drained()
+
+    def _poll(self, polling: bool) -> None:
+        if polling and not self._polling:
+            self._loop.add_writer(self._fd, self._flush)
+        elif self._polling and not polling:
+            self._loop.remove_writer(self._fd)
+        self._polling = polling

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from gatelist import Project
+from gatelist.runtime.approvals import Approvals
+from gatelist.runtime.asks import Answer
 from tests.gateway.client import ACCEPT, ELICITATION, refusal, text
+from tests.inventory.mcp.fixtures import eventually
 
 ASK = {"pattern": "mcp:bank/pay", "action": "ask", "reason": "Payments need a yes."}
 CALL = {"name": "bank__pay", "arguments": {"amount": 5}}
@@ -59,6 +63,19 @@ def test_ask_with_nobody_to_answer_is_denied_with_the_reason(bank, connect, era)
     assert "approval" in reason
     assert "Payments need a yes." in reason
     assert not bank.seen("tools/call")
+
+
+def test_client_without_elicitation_waits_for_a_watcher(bank, connect, tmp_path, era):
+    approvals = Approvals(Project.load(tmp_path).state_dir)
+    client = connect(era)
+
+    with approvals.watching():
+        id = client.begin("tools/call", **CALL)
+        (ask,) = eventually(approvals.waiting)
+        assert text(client.call("bank__look")) == "bank ran look"
+        approvals.answer(ask.id, Answer(True))
+
+        assert text(client.response(id)) == "bank ran pay"
 
 
 def test_ask_that_is_not_answered_in_time_is_denied(bank, connect, monkeypatch):

@@ -25,7 +25,11 @@ def test_hidden_tool_is_refused_when_called_by_name(server, policy, connect, aud
     assert "Unknown tool" in refusal(client.call("refund"))
     assert text(client.call("shop__browse")) == "shop ran browse"
     assert [call["params"]["name"] for call in shop.seen("tools/call")] == ["browse"]
-    assert audit() == [("mcp:shop/refund", "deny"), ("mcp:shop/browse", "allow")]
+    assert audit() == [
+        ("mcp:shop/refund", "deny"),
+        ("tools:refund", "deny"),
+        ("mcp:shop/browse", "allow"),
+    ]
 
 
 def test_disabled_tool_that_appears_later_is_neither_listed_nor_callable(
@@ -201,6 +205,7 @@ def test_every_spelling_of_a_hidden_resource_is_refused(server, policy, connect,
         "file:////secret//pay",
         " file:///sec\tret/pay",
         "file:/secret/pay",
+        "file:///SECRET/pay",
     ):
         assert "Denied" in refusal(client.request("resources/read", uri=uri)), uri
     assert not files.seen("resources/read")

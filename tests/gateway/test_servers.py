@@ -92,8 +92,17 @@ def test_call_past_its_timeout_is_failed_and_cancelled(server, policy, connect, 
     eventually(lambda: slow.seen("notifications/cancelled"))
 
 
+def test_list_that_never_comes_does_not_cost_the_tools(server, policy, connect):
+    policy(("s", server("s", ignores=["resources/templates/list"]).entry(start_timeout=10)))
+    client = connect()
+
+    assert client.names() == ["s__work"]
+    assert "resources/templates/list: the list is cut off" in client.stderr
+
+
 def test_bad_definition_does_not_spoil_the_list(server, policy, connect):
-    policy(server("odd", tools=[{"name": "bare"}, {"title": "nameless"}, 7, "prompts/x", "a", "a"]))
+    deep = tool("deep", future=json.loads("[" * 200 + "]" * 200))
+    policy(server("odd", tools=[{"name": "bare"}, {"title": "x"}, 7, "prompts/x", deep, "a", "a"]))
     client = connect()
 
     assert client.request("tools/list")["result"]["tools"] == [tool("odd__bare"), tool("odd__a")]

@@ -78,8 +78,9 @@ async def _read_definitions(
 ) -> tuple[dict[str, pins.Definitions], dict[str, str]]:
     offered: dict[str, pins.Definitions] = {}
     failures: dict[str, str] = {}
-    # Some servers offer more tools to a client that can do more.
-    async with Pool(specs.values(), project.state_dir, capabilities=EVERY_CAPABILITY) as pool:
+    pool = Pool(specs.values(), project.state_dir)
+    pool.declare(EVERY_CAPABILITY)  # some servers offer more tools to a client that can do more
+    async with pool:
         await pool.settled()
         for name, spec in specs.items():
             server = pool.find(spec)

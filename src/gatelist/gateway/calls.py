@@ -25,10 +25,11 @@ def start(resolve: Resolver, request: Request) -> None:
     except Refused as refusal:
         _refuse(request, refusal)
         return
-    except Unknown:
-        if not session.gateway.outdated:
-            raise
-        request.spawn(_start_slowly(resolve, request))
+    except Unknown as unknown:
+        if session.gateway.outdated:
+            request.spawn(_start_slowly(resolve, request))
+        else:
+            _refuse(request, unknown)
         return
     decision = None
     if (
@@ -65,7 +66,7 @@ async def _start_slowly(resolve: Resolver, request: Request) -> None:
             if not await _passes(request, subject, state):
                 return
         _proceed(resolve, request, _resolve_again(resolve, request, target, policy), state)
-    except Refused as refusal:
+    except (Refused, Unknown) as refusal:
         if parked := gateway.parked.get(state.parked or ""):
             parked.cancel()
         _refuse(request, refusal)
@@ -141,8 +142,11 @@ def _proceed(resolve: Resolver, request: Request, target: Target, state: State |
             relay.send(answers, state.upstream)
 
 
-def _refuse(request: Request, refusal: Refused) -> None:
-    if request.method == "tools/call":
+def _refuse(request: Request, refusal: Refused | Unknown) -> None:
+    if isinstance(refusal, Unknown):
+        request.session.guard.refuse(refusal.key, str(refusal))
+        request.fail(refusal)
+    elif request.method == "tools/call":
         request.reply(tool_error(str(refusal)))
     else:
         request.fail(refusal)

@@ -16,6 +16,7 @@ from gatelist.gateway.revisions import EVERY_CAPABILITY
 from gatelist.gateway.session import Session
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.server import Server, State
+from gatelist.inventory.mcp.subscriptions import LIST_FILTERS
 from gatelist.inventory.mcp.wire import Json, RpcError
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
@@ -60,13 +61,20 @@ class Gateway:
         # Where there is just one client, it gets what servers send outside any call.
         self.sole_client: Session | None = None
         self.serving = False
-        self.pool = Pool((), project.state_dir)
+        self._inbox = Inbox(self)
+        self.pool = Pool(
+            (),
+            project.state_dir,
+            self._on_server_change,
+            restart=True,
+            on_message=self._inbox.receive,
+        )
         self._prefix = prefix
         self._lock = pins.read_lock(project.lock_file)
         self._skills = SkillTool(project, self.policy)
-        self._inbox = Inbox(self)
         self._offering: Offering | None = None
         self._refusal = ""
+        self._begun = False
         self._decided = asyncio.Event()
         self._server_changed = asyncio.Event()
         self._paused = False
@@ -86,15 +94,10 @@ class Gateway:
 
     async def start(self, capabilities: Json = EVERY_CAPABILITY) -> None:
         """Start the servers, as a client with `capabilities`, and serve. Raises RequiredMissing."""
-        self.pool = Pool(
-            (),
-            self.project.state_dir,
-            self._on_server_change,
-            restart=True,
-            capabilities=capabilities,
-            on_message=self._inbox.receive,
-        )
-        self.pool.run_only(self.project.usable_servers(self.policy).values())
+        self.pool.declare(capabilities)
+        self._begun = True
+        if not self._refusal:
+            self.pool.run_only(self.project.usable_servers(self.policy).values())
         await self._wait_for_servers()
         view = self._rebuild().view
         if view.missing and self.policy.on_missing == "refuse":
@@ -103,10 +106,10 @@ class Gateway:
                 f"The gateway of agent '{self.policy.agent}' does not start, as no running server"
                 f" matches its required {patterns} (on_missing: refuse)."
             )
+            self._decided.set()
+            raise RequiredMissing(self._refusal)
         self.serving = not self._refusal
         self._decided.set()
-        if self._refusal:
-            raise RequiredMissing(self._refusal)
 
     async def started(self) -> None:
         await self._decided.wait()
@@ -131,13 +134,15 @@ class Gateway:
             return
         self.project, self.policy, self._lock = project, policy, lock
         self._skills = SkillTool(project, policy)
-        self.pool.run_only(project.usable_servers(policy).values())
+        self._refusal = ""
+        if self._begun:
+            self.pool.run_only(project.usable_servers(policy).values())
+            self._server_changed.set()
         if self._decided.is_set():
-            returning = not self.serving
-            self.serving, self._refusal = True, ""
+            returning, self.serving = not self.serving, True
             self._rebuild()
             if returning:
-                self.notifier.lists_changed(("tools", "prompts", "resources"))
+                self.notifier.lists_changed(LIST_FILTERS)
 
     def pause(self, paused: bool) -> None:
         """Take nothing from the servers while the client is not reading."""
@@ -213,7 +218,7 @@ class Gateway:
         self.pool.run_only(())
         self._server_changed.set()
         if was_serving:
-            self.notifier.lists_changed(("tools", "prompts", "resources"))
+            self.notifier.lists_changed(LIST_FILTERS)
 
     def _rebuild(self) -> Offering:
         skills = [skill.name for skill in self._skills.skills]

@@ -10,12 +10,13 @@ from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.server import Server
 from gatelist.inventory.mcp.wire import Json, RpcError
 from gatelist.policy.decision import Decision
-from gatelist.policy.keys import MAX_KEY_LENGTH
+from gatelist.policy.keys import MAX_KEY_LENGTH, prompt_key, resource_key
 from gatelist.runtime import uris
 from gatelist.runtime.resources import ResourceGate, Subject
 from gatelist.runtime.skill_tool import TOOL_NAME, SkillError
 from gatelist.runtime.view import Offer
 
+_NO_SERVER = "?"
 _PARAMETERS = {"name", "arguments", "uri", "ref", "argument", "context", "_meta"}
 # A retry's are added once they are checked, and the gateway offers no tasks.
 _WITHHELD = ("inputResponses", "requestState", "task")
@@ -37,7 +38,11 @@ Resolver = Callable[[Offering, Request], Target]
 
 
 class Unknown(RpcError):
-    """The request names nothing that the gateway has."""
+    """The request names nothing that the gateway has. `key` is what the log calls it."""
+
+    def __init__(self, key: str, message: str, code: int, data: object = None) -> None:
+        super().__init__(message, code, data)
+        self.key = key
 
 
 class Refused(RpcError):
@@ -60,8 +65,11 @@ def tool(offering: Offering, request: Request) -> Target:
         if name == TOOL_NAME:
             return _skill_tool(offering, request, arguments)
         raise _unknown("tool", name, offering)
-    _check_spelling(arguments, wire.object_at(offer.definition, "inputSchema", "properties"))
-    return _named(request, offer, arguments)
+    target = _named(request, offer, arguments)
+    known = wire.object_at(offer.definition, "inputSchema", "properties")
+    if mistake := _miscased(arguments, known):
+        raise Refused(request.session.guard.refuse(offer.key, mistake, arguments))
+    return target
 
 
 def prompt(offering: Offering, request: Request) -> Target:
@@ -166,7 +174,7 @@ def _gate(offering: Offering, request: Request, uri: str) -> ResourceGate:
     gate = offering.view.gate_for(uri)
     if gate is None:
         code = wire.INVALID_PARAMS if request.modern else wire.LEGACY_RESOURCE_NOT_FOUND
-        raise Unknown("Resource not found", code, {"uri": uri})
+        raise Unknown(resource_key(_NO_SERVER, uri), "Resource not found", code, {"uri": uri})
     return gate
 
 
@@ -174,19 +182,21 @@ def _forwarded(request: Request) -> Json:
     """The request's own parameters, unknown ones too."""
     params = dict(request.params)
     if not params.keys() <= _PARAMETERS:
-        _check_spelling(params, _PARAMETERS.union(_WITHHELD))
+        if mistake := _miscased(params, _PARAMETERS.union(_WITHHELD)):
+            raise RpcError(mistake, wire.INVALID_PARAMS)
         for name in _WITHHELD:
             params.pop(name, None)
     return params
 
 
-def _check_spelling(given: Json, known: Collection[str]) -> None:
+def _miscased(given: Json, known: Collection[str]) -> str | None:
     # Go's decoder, for one, ignores case, so it would read a key that the policy did not.
     for name in given:
         if name not in known:
             for meant in known:
                 if meant.casefold() == name.casefold():
-                    raise RpcError(f"Write '{meant}', not '{name}'.", wire.INVALID_PARAMS)
+                    return f"Write '{meant}', not '{name}'."
+    return None
 
 
 def _require_visible(request: Request, decision: Decision, arguments: Json | None = None) -> None:
@@ -201,7 +211,8 @@ def _unknown(kind: str, name: str, offering: Offering) -> Unknown:
         message += f" {offering.view.missing_notice}"
     if absent := offering.absent_servers():
         message += f" These servers are not running: {', '.join(absent)}."
-    return Unknown(message, wire.INVALID_PARAMS)
+    key = f"tools:{name[:200]}" if kind == "tool" else prompt_key(_NO_SERVER, name[:200])
+    return Unknown(key, message, wire.INVALID_PARAMS)
 
 
 def _no_completions() -> Json:

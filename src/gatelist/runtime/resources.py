@@ -47,7 +47,7 @@ class ResourceGate:
     def claim(self, uri: str) -> int:
         """How sure it is that the URI is this server's. 0 is not at all."""
         plain = uris.plain_form(uri)
-        if plain in self._listed or self._skill_folders(plain, known_only=True):
+        if plain.casefold() in self._listed or self._skill_folders(plain, known_only=True):
             return _LISTED
         fits = (uris.fit(template["uriTemplate"], uri) for template in self.catalog.templates)
         # Tools may link to resources that are in no list.
@@ -62,7 +62,7 @@ class ResourceGate:
     def subjects(self, uri: str) -> list[Subject]:
         """A read needs all of these: the resource at its strictest, and the skills it is in."""
         plain = uris.plain_form(uri)
-        twins = self._listed.get(plain, [])
+        twins = self._listed.get(plain.casefold(), [])
         # A listed URI has the key that `show` gives. Any other may be a disguise.
         spellings = [uri] if uri in twins else [*twins, *uris.spellings(uri)]
         spellings += [t for t in self._closed_templates if uris.fit(t, uri) or uris.fit(t, plain)]
@@ -101,9 +101,9 @@ class ResourceGate:
     @cached_property
     def _skills(self) -> dict[str, str]:
         """Each skill's folder, by its case-folded form, since some file systems ignore case."""
-        files = (
-            uri for uri in self._listed if uri.startswith("skill:") and uri.endswith(_SKILL_FILE)
-        )
+        listed = (resource["uri"] for resource in self.catalog.resources)
+        plain = (uris.plain_form(uri) for uri in listed if uris.scheme_of(uri) == "skill")
+        files = (uri for uri in plain if uri.endswith(_SKILL_FILE))
         folders = [*(file.removesuffix(_SKILL_FILE) for file in files), *self._headers]
         return {folder.casefold(): folder for folder in folders}
 
@@ -117,9 +117,11 @@ class ResourceGate:
 
     @cached_property
     def _listed(self) -> dict[str, list[str]]:
+        """The listed URIs, by their case-folded plain form."""
         listed: dict[str, list[str]] = {}
         for resource in self.catalog.resources:
-            listed.setdefault(uris.plain_form(resource["uri"]), []).append(resource["uri"])
+            uri = resource["uri"]
+            listed.setdefault(uris.plain_form(uri).casefold(), []).append(uri)
         return listed
 
     @cached_property

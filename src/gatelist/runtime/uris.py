@@ -39,8 +39,6 @@ def plain_form(uri: str) -> str:
 def spellings(uri: str) -> list[str]:
     """The plain form, its percent-encoding, and the URI as given."""
     plain = plain_form(uri)
-    if uri.endswith("/") and uri.rstrip("/") == plain.rstrip("/"):
-        return [uri, plain] if uri.count("/") > 3 else [uri]
     return list(dict.fromkeys([plain, quote(plain, safe="/:@!$&'()*+,;=[]"), uri]))
 
 

@@ -58,17 +58,26 @@ def offered_listings(capabilities: Json) -> list[Listing]:
 
 
 async def read_catalog(
-    connection: Connection, listings: Iterable[Listing], known: Catalog
+    connection: Connection, listings: Iterable[Listing], known: Catalog, patience: float
 ) -> Catalog:
-    """`known`, with these lists read anew. A list that the server refuses to give is empty."""
+    """`known`, with these lists read anew. A list that the server refuses to give is empty.
+
+    Every list but the tools is cut off after `patience` seconds, so that it cannot cost the tools.
+    """
     warnings = list(known.warnings)
 
     async def read(listing: Listing) -> tuple[str, list[Json]]:
         prefix = f"server '{connection.name}', {listing.method}: "
-        items, faults = await _read_pages(connection, listing)
+        items: dict[str, Json] = {}
+        faults: list[str] = []
+        try:
+            async with asyncio.timeout(None if listing.field == "tools" else patience):
+                await _read_pages(connection, listing, items, faults)
+        except TimeoutError:
+            faults.append(f"the list is cut off after {patience:g} s.")
         warnings[:] = [warning for warning in warnings if not warning.startswith(prefix)]
         warnings.extend(prefix + fault for fault in dict.fromkeys(faults))
-        return listing.field, items
+        return listing.field, list(items.values())
 
     lists = dict(await asyncio.gather(*map(read, listings)))
     if connection.fault:
@@ -76,9 +85,9 @@ async def read_catalog(
     return Catalog(**{**known._asdict(), **lists, "warnings": sorted(warnings)})
 
 
-async def _read_pages(connection: Connection, listing: Listing) -> tuple[list[Json], list[str]]:
-    items: dict[str, Json] = {}
-    faults: list[str] = []
+async def _read_pages(
+    connection: Connection, listing: Listing, items: dict[str, Json], faults: list[str]
+) -> None:
     cursors: set[str] = set()
     params: Json = {}
     while True:
@@ -101,7 +110,6 @@ async def _read_pages(connection: Connection, listing: Listing) -> tuple[list[Js
             break
         cursors.add(cursor)
         params = {"cursor": cursor}
-    return list(items.values()), faults
 
 
 def _collect(entries: object, listing: Listing, items: dict[str, Json]) -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gatelist.config.servers import ServerSpec
 from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.catalog import Catalog, offered_listings, read_catalog
+from gatelist.inventory.mcp.catalog import Catalog, Listing, offered_listings, read_catalog
 from gatelist.inventory.mcp.connection import Caller, Connection
 from gatelist.inventory.mcp.handshake import Greeting, greet
 from gatelist.inventory.mcp.subscriptions import LIST_FILTERS, Subscriptions
@@ -187,8 +187,13 @@ class Server:
         self._subscriptions = Subscriptions(connection, capabilities)
         self._subscriptions.watch_lists()
         blank = Catalog(instructions=self.greeting.instructions)
-        self.catalog = await read_catalog(connection, offered_listings(capabilities), blank)
+        self.catalog = await self._read(connection, offered_listings(capabilities), blank)
         self._read_at = monotonic()
+
+    async def _read(
+        self, connection: Connection, listings: list[Listing], known: Catalog
+    ) -> Catalog:
+        return await read_catalog(connection, listings, known, self.spec.start_timeout / 5)
 
     async def _serve(self, connection: Connection) -> None:
         connection.serving = True
@@ -212,7 +217,7 @@ class Server:
             with suppress(ServerError, TimeoutError):
                 async with asyncio.timeout(self.spec.start_timeout):
                     listings = [listing for listing in offered if listing.capability in kinds]
-                    self.catalog = await read_catalog(connection, listings, before)
+                    self.catalog = await self._read(connection, listings, before)
             if not self._outdated:
                 self.outdated_since = None
             self._tell(host=self.catalog != before)

@@ -7,7 +7,10 @@ POLICY = """
 channels: {slack: {}}
 agents:
   lead: {tools: {disabled: [write]}}
-  clerk: {rules: [{pattern: "tools:bash", action: ask}, {pattern: "*", when: {path: /a/b}, action: deny}]}
+  clerk:
+    rules:
+      - {pattern: "tools:bash", action: ask}
+      - {pattern: "*", when: {path: /a/b}, action: deny}
 """
 
 

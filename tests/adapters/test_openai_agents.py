@@ -73,6 +73,14 @@ async def test_agent_used_as_a_tool_stays_under_its_caller_or_is_withheld(run, m
     assert "scribble" not in world.traces()
 
 
+async def test_agent_used_as_a_tool_keeps_its_own_need_for_approval(run, model):
+    model.play([{"tool": "help", "args": {"input": "write it"}}])
+    tool = gated(worker("any"), "helper").as_tool("help", "Helps.")
+    tool.needs_approval = True
+    result = await run(gated(Agent("any", tools=[tool]), "planner"))
+    assert [each.tool_name for each in result.interruptions] == ["help"]
+
+
 async def test_clone_stays_gated_and_the_original_is_untouched(run, model):
     original = worker("any")
     await run(gated(original, "planner").clone(name="other"))

@@ -80,7 +80,7 @@ async def test_denied_call_of_an_external_tool_is_not_handed_to_the_application(
 async def test_providers_tool_is_offered_only_if_no_call_needs_checking(model):
     hosted = [WebSearchTool(), CodeExecutionTool(), MCPServerTool(id="shop", url=model.url)]
     capabilities = [*map(NativeTool, hosted), Gatelist("clerk")]
-    await Agent("openai-responses:gpt-5", capabilities=capabilities).run("go")
+    await Agent("openai-responses:m", capabilities=capabilities).run("go")
     assert model.requests[0].tools == ["web_search"]
 
 

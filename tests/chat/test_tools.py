@@ -11,7 +11,7 @@ ASKING = "agents: {clerk: {rules: [{pattern: 'tools:write', action: ask}]}}"
 
 
 @pytest.mark.parametrize(
-    "name", ["openai-chat:m", "openai-responses:m", "anthropic:m", "google:gemini-2.5-flash"]
+    "name", ["openai-chat:m", "openai-responses:m", "anthropic:m", "google:gemini-m"]
 )
 def test_each_provider_gets_only_the_allowed_tools_and_streams(start, model, write, tmp_path, name):
     write("note.txt", "buy milk")
@@ -149,3 +149,11 @@ def test_missing_required_server_can_refuse_the_turn(start, model):
     frames = start("agents: {a: {mcp: {required: [git], on_missing: refuse}}}").chat("a")
     assert "required 'git'" in frames.errors[0]
     assert model.requests == []
+
+
+def test_file_name_that_is_not_text_does_not_break_the_conversation(start, model, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.txt")).touch()
+    model.play([{"tool": "list"}])
+    client = start("agents: {a: {}}")
+    assert client.chat("a", session_id="s").errors == client.chat("a", session_id="s").errors == []
+    assert "caf" in model.requests[-1].results[0]

@@ -89,6 +89,17 @@ async def gateway(world, cases, model):
         return await through_mcp_client(client, cases)
 
 
+@surface("mcp", "skills")
+async def http_gateway(world, cases, model):
+    from mcp import Client
+
+    from tests.http.gateway import served
+
+    with served(world.root, "--agent", AGENT) as running:
+        async with Client(running.url) as client:
+            return await through_mcp_client(client, cases)
+
+
 async def through_mcp_client(client, cases):
     from mcp import MCPError
 

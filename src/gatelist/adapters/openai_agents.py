@@ -96,7 +96,10 @@ class _Gated(Agent[Any]):
             return offered
         if _DELEGATE in vars(offered):
             delegate, rebuild = vars(offered)[_DELEGATE]
+            # What was set on the tool after it was made, such as `needs_approval`, still holds.
+            own = {name: value for name, value in vars(offered).items() if name[0] != "_"}
             offered = rebuild(self.gate.delegate(delegate))
+            vars(offered).update(own, on_invoke_tool=offered.on_invoke_tool)
 
         async def before(data: agents.ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
             decision = await self.gate.check(tool, _parsed(data.context.tool_arguments))

@@ -110,7 +110,8 @@ class Gatelist(AbstractCapability[Any]):
     async def _check(self, call: ToolCallPart, tool_def: ToolDefinition, args: Any) -> None:
         arguments = _as_json(tool_def, args)
         # Another capability may have added the tool after the list was screened.
-        self._tools.setdefault(call.tool_name, self._identify(tool_def))
+        added = self._identify(tool_def)
+        self._tools.setdefault(added.name, added.refused(self._notice) if self._notice else added)
         decision = await self.gate.check(self._called(call.tool_name, arguments), arguments)
         self._decided(call, decision)
         if not decision.allowed:

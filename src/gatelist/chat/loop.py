@@ -1,5 +1,6 @@
 """The agent loop, on pydantic-ai and its adapter. Only a turn that needs a model imports this."""
 
+import asyncio
 from collections.abc import AsyncIterable, Mapping, Sequence
 from typing import Any
 
@@ -40,19 +41,21 @@ async def converse(turn: Turn, toolbox: Toolbox, prompt: str) -> None:
 
 
 def _model(gate: Gate) -> Model:
-    """A delegate that names no model uses that of the nearest agent above it."""
+    """The agent's own, else the project's, else that of the nearest agent that delegated."""
     project, policy = gate.project, gate.policy
-    owners = [project.config.profiles.lineage(agent) for agent in (*policy.via, policy.agent)]
-    named = [layer.data.get("model") for layer in owners[-1][::-1]] + [project.model]
-    named += [layer.data.get("model") for lineage in owners[-2::-1] for layer in lineage[::-1]]
-    name = next(filter(None, named), None)
+
+    def named_by(agent: str) -> list[str | None]:
+        return [layer.data.get("model") for layer in project.config.profiles.lineage(agent)][::-1]
+
+    inherited = [name for agent in reversed(policy.via) for name in named_by(agent)]
+    name = next(filter(None, [*named_by(policy.agent), project.model, *inherited]), None)
     if name is None:
         raise GatelistError(
             f"No model is set for agent '{policy.agent}'. "
-            f"Add one to {project.file.name}, such as 'model: openai:gpt-5'."
+            f"Add one to {project.file.name}, as 'model: PROVIDER:NAME'."
         )
     if name == "test":  # pydantic-ai's stand-in, which calls every tool and makes up an answer
-        raise GatelistError("'test' is not a model. Write PROVIDER:NAME, such as openai:gpt-5.")
+        raise GatelistError("'test' is not a model. Write PROVIDER:NAME.")
     try:
         return infer_model(name)
     except Exception as error:  # each provider's library has its own error for a missing key
@@ -72,7 +75,7 @@ class _Run(Gatelist):
         self._unfinished_text: list[str] = []
 
     async def answer(self, prompt: str, earlier: Sequence[ModelMessage] = ()) -> str:
-        model = _model(self.gate)
+        model = await asyncio.to_thread(_model, self.gate)  # it imports the provider's library
         agent = Agent(
             model,
             instructions=await instructions(self._turn, self._toolbox),
@@ -169,6 +172,9 @@ class _Run(Gatelist):
             try:
                 return await self._toolbox.run(name, arguments, self._delegate)
             except GatelistError as error:
+                await self.gate.guard.after(
+                    self._called(name, arguments).key, arguments, str(error)
+                )
                 raise ToolFailed(str(error)) from error
 
         schema = definition.get("inputSchema") or {"type": "object", "properties": {}}
@@ -199,7 +205,8 @@ class _Run(Gatelist):
     # A native tool goes through the guard by itself, as it must again at each redirect.
 
     async def _check(self, call: ToolCallPart, tool_def: ToolDefinition, args: Any) -> None:
-        if call.tool_name not in TOOLS or not isinstance(args, dict):
+        is_native = call.tool_name in TOOLS and isinstance(args, dict)
+        if not is_native or self._called(call.tool_name, args).refusal:
             await super()._check(call, tool_def, args)
 
     async def _report(self, call: ToolCallPart, arguments: Any, result: Any) -> None:

@@ -39,6 +39,8 @@ class Turn:
         self._writing = threading.Lock()
 
     def emit(self, frame: Frame) -> None:
+        if frame.get("role") == "system" and frame in self._frames:
+            return  # each delegate meets the same failed server
         if frame["type"] != "delta":
             self.record(frame)
         self._emit(frame)

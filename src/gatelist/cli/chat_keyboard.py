@@ -52,8 +52,10 @@ class Keyboard(Completer):
                 return None if text in ("/exit", "/quit") else text
 
     async def approve(self, ask: Ask) -> Answer:
-        why = f"{ask.decision.reason} ({ask.decision.source})"
-        lines = [f"  {' > '.join([*ask.via, ask.agent])} asks for {ask.key}: {why}"]
+        lines = [
+            f"  {' > '.join([*ask.via, ask.agent])} asks for {ask.key}",
+            f"  why: {ask.decision.reason} ({ask.decision.source})",
+        ]
         # ASCII JSON, a value a line: nothing in the call can hide, or pose as another field.
         lines += [f"    {json.dumps(name)}: {json.dumps(v)}" for name, v in ask.arguments.items()]
         for line in lines:

@@ -13,7 +13,9 @@ class Screen:
         self._as_json = as_json
         self._interactive = interactive
         self._aside = console(stderr=not interactive)
-        self._streaming = False
+        self._streamed = ""
+        self._warned: set[str] = set()
+        self._still_warned: set[str] = set()
 
     def draw(self, frame: Frame) -> None:
         if frame["type"] == "error":
@@ -36,17 +38,25 @@ class Screen:
             self.note(f"\n> {text}", "bold")
         elif frame.get("via"):
             self._brief(frame, text)
-        elif frame["role"] == "system" and text.startswith(("[error]", "[warning]")):
-            self.note(text, "red" if text.startswith("[error]") else "yellow")
+        elif frame["role"] == "system" and text.startswith("[error]"):
+            self.note(text, "red")
+        elif frame["role"] == "system" and text.startswith("[warning]"):
+            self._warn(text)
         else:
-            print("" if self._streaming else printable(text), flush=True)
-            self._streaming = False
+            rest, self._streamed = text.removeprefix(self._streamed), ""
+            print(printable(rest), end="" if text.endswith("\n") else "\n", flush=True)
+
+    def _warn(self, text: str) -> None:
+        """Once while it lasts: a turn that does not repeat a warning clears it."""
+        if text not in self._warned | self._still_warned:
+            self.note(text, "yellow")
+        self._still_warned.add(text)
 
     def _event(self, frame: Frame) -> None:
         match frame:
             case {"type": "delta", "via": [], "text": text}:
                 print(printable(text), end="", flush=True)
-                self._streaming = True
+                self._streamed += text
             case {"type": "tool_call", "name": name, "arguments": arguments}:
                 self._brief(frame, f"{name} {json.dumps(arguments, ensure_ascii=False)}", "cyan")
             case {"type": "tool_result", "verdict": "deny", "reason": reason, "source": source}:
@@ -54,12 +64,17 @@ class Screen:
                 self.note(f"{_indent(frame)}  refused: {' '.join(reason.split())}{place}", "red")
             case {"type": "tool_result", "is_error": True, "text": text}:
                 self._brief(frame, f"  failed: {text}", "yellow")
+            case {"type": "tool_result", "name": "delegate"}:
+                pass  # the delegate has just said it
             case {"type": "tool_result", "text": text} if self._interactive:
                 self._brief(frame, f"  {text.strip() or 'done'}")
             case {"type": "error", "text": text}:
                 self.note(text, "red")
             case {"type": "cancelled"}:
+                print("\r", end="", flush=True)  # over the terminal's own ^C
                 self.note("Stopped.", "yellow")
+            case {"type": "session"}:
+                self._warned, self._still_warned = self._still_warned, set()
 
     def _brief(self, frame: Frame, text: str, style: str = "dim") -> None:
         """The first line, as far as it fits."""

@@ -19,6 +19,8 @@ from gatelist.project import Project
 def run_session(project: Project, chat: ChatService, first: Message, as_json: bool) -> int:
     """`first` names the agent and the conversation. Its text, if any, is the only turn."""
     logging.getLogger("gatelist.chat").setLevel(logging.ERROR)  # frames say the same
+    said = set(map(str, project.warnings))  # each reload would log them again
+    logging.getLogger("gatelist").addFilter(lambda record: record.getMessage() not in said)
     interactive = not (first.text or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
     screen = Screen(as_json=as_json, interactive=interactive)
     if interactive:
@@ -51,7 +53,8 @@ async def _converse(project: Project, chat: ChatService, first: Message, screen:
     keyboard = Keyboard(first.agent, [f["text"] for f in earlier if f.get("role") == "user"])
     screen.note(f"Talking to {first.agent}. Try /skills, /tools or /skill NAME. Ctrl-D leaves.")
     for frame in earlier:
-        screen.draw(frame)
+        if not frame.get("text", "").startswith("[warning]"):
+            screen.draw(frame)
     spoken = bool(earlier)
     while True:
         try:

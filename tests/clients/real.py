@@ -1,0 +1,198 @@
+"""Runs a real client against the scripted model, with an empty HOME, dummy keys and no network."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+OPENCODE_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE")
+
+
+def step(tool, **args):
+    return {"tool": tool, "args": args}
+
+
+class RealClient:
+    """Only what the model needs is set here, in HOME. The project's wiring is `install`'s."""
+
+    name = ""
+
+    def __init__(self, root, home, model):
+        if not (folder := os.environ.get("GATELIST_TEST_CLIENTS")):
+            pytest.skip("GATELIST_TEST_CLIENTS does not name a folder with the clients")
+        self.root, self.home, self.model = root, home, model
+        modules = Path(folder, "node_modules")
+        # opencode downloads ripgrep unless it finds one, and Codex brings one.
+        ripgrep = [str(each.parent) for each in modules.glob("@openai/*/vendor/*/*/rg")]
+        self.environment = {
+            "PATH": os.pathsep.join([str(modules / ".bin"), *ripgrep, os.environ["PATH"]]),
+            "HOME": str(home),
+            "TMPDIR": str(home),
+            "GATELIST_STATE_DIR": os.environ["GATELIST_STATE_DIR"],
+            # Whatever is meant for another host ends at the model server, which turns it down.
+            "HTTPS_PROXY": model.url,
+            "NO_PROXY": "127.0.0.1,localhost",
+            **self.configure(),
+        }
+
+    def write_home(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def run(self, script, *arguments, **variables):
+        """All that the model was sent."""
+        self.model.play(script)
+        self.done = subprocess.run(
+            [*self.command, *(arguments or ["go"])],
+            cwd=self.root,
+            env={**self.environment, "PWD": str(self.root), **variables},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=170,
+        )
+        print(self.done.stdout[-2000:], self.done.stderr[-2000:])
+        return "\n".join(request.text for request in self.model.requests)
+
+
+class Claude(RealClient):
+    name = "claude"
+    command = (
+        *("claude", "--allowedTools", "Bash,Read,Write,Grep,Glob,Skill,Agent,mcp__gatelist"),
+        *("--permission-mode", "default", "-p"),
+    )
+
+    def configure(self):
+        return {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "ENABLE_TOOL_SEARCH": "false",
+        }
+
+    def shell(self, line):
+        return step("Bash", command=line)
+
+    def mcp(self, alias, server="gatelist", **args):
+        return step(f"mcp__{server}__{alias}", **args)
+
+    def skill(self, name):
+        return step("Skill", skill=name)
+
+    def delegate(self, prompt, agent="general-purpose"):
+        return step(
+            "Agent", description="job", prompt=prompt, subagent_type=agent, run_in_background=False
+        )
+
+    def define_agent(self, name):
+        self.write_home(f".claude/agents/{name}.md", f"---\nname: {name}\ndescription: d\n---\nGo.")
+
+
+class Codex(RealClient):
+    name = "codex"
+    command = (
+        *("codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust"),
+        *("-c", 'mcp_servers.gatelist.default_tools_approval_mode="approve"'),
+    )
+
+    def configure(self):
+        self.write_home(
+            ".codex/config.toml",
+            f"""
+            model = "scripted"
+            model_provider = "lab"
+            check_for_update_on_startup = false
+            web_search = "disabled"
+            analytics.enabled = false
+            feedback.enabled = false
+            features = {{plugins = false, apps = false}}
+            projects."{self.root}".trust_level = "trusted"
+            [model_providers.lab]
+            name = "lab"
+            base_url = "{self.model.url}/v1"
+            env_key = "LAB_KEY"
+            wire_api = "responses"
+            """,
+        )
+        return {"LAB_KEY": "dummy"}
+
+    def shell(self, line):
+        return step("exec_command", cmd=line, login=False)
+
+    def mcp(self, alias, server="gatelist", **args):
+        return {**step(alias.replace("-", "_"), **args), "namespace": f"mcp__{server}"}
+
+    def skill(self, name):
+        return self.shell(f"cat .agents/skills/{name}/SKILL.md")
+
+
+class Gemini(RealClient):
+    name = "gemini"
+    command = ("gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p")
+
+    def configure(self):
+        self.write_home(
+            ".gemini/settings.json",
+            {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+                "privacy": {"usageStatisticsEnabled": False},
+                "model": {"disableLoopDetection": True},
+            },
+        )
+        return {
+            "GEMINI_API_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
+
+    def shell(self, line):
+        return step("run_shell_command", command=line)
+
+    def mcp(self, alias, server="gatelist", **args):
+        return step(f"mcp_{server}_{alias}", **args)
+
+    def skill(self, name):
+        return step("activate_skill", name=name)
+
+
+class Opencode(RealClient):
+    name = "opencode"
+    command = ("opencode", "run")
+
+    def configure(self):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"},
+            "models": {"scripted": {"tool_call": True}},
+        }
+        self.write_home(
+            ".config/opencode/opencode.json",
+            {"model": "lab/scripted", "enabled_providers": ["lab"], "provider": {"lab": provider}},
+        )
+        off = {f"OPENCODE_DISABLE_{feature}": "1" for feature in OPENCODE_OFF}
+        return {**off, "npm_config_offline": "true"}
+
+    def shell(self, line):
+        return step("bash", command=line)
+
+    def mcp(self, alias, server="gatelist", **args):
+        return step(f"{server}_{alias}", **args)
+
+    def skill(self, name):
+        return step("skill", name=name)
+
+    def delegate(self, prompt, agent="general"):
+        return step("task", description="job", prompt=prompt, subagent_type=agent)
+
+    def define_agent(self, name):
+        text = "---\ndescription: d\nmode: all\npermission: {task: allow}\n---\nGo."
+        self.write_home(f".config/opencode/agents/{name}.md", text)
+
+
+CLIENTS = {client.name: client for client in (Claude, Codex, Gemini, Opencode)}

@@ -4,6 +4,7 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
+import httpx2
 import pytest
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, RedirectResponse, Response
@@ -22,6 +23,8 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture(scope="module")
 def addresses():
     with fixture_server("http") as http, fixture_server("sse") as sse:
+        # A server that is slow to answer the probe is greeted in the legacy way as well.
+        httpx2.get(http, timeout=120)
         yield {
             "modern": {"url": f"{http}/mcp"},
             "legacy": {"url": f"{http}/legacy"},
@@ -60,9 +63,8 @@ async def test_calls_carry_the_configured_headers(kind, addresses, connect, monk
         seen = json.loads((await call(server, "echo", region="Zürich"))["content"][0]["text"])
         assert seen["arguments"] == {"region": "Zürich"}
         assert seen["headers"]["x-key"] == "sesame"
-        assert ("mcp-param-region" in seen["headers"]) == (kind == "modern")
-        # A slow start may be greeted in the legacy way first, which `modern` also speaks.
-        assert kind == "modern" or server.version in wire.LEGACY_VERSIONS
+        modern = server.version == wire.MODERN_VERSION
+        assert modern == (kind == "modern") == ("mcp-param-region" in seen["headers"])
 
 
 @every_kind
@@ -72,7 +74,7 @@ async def test_a_changed_tool_list_arrives(kind, addresses, connect):
         async with asyncio.timeout(60):
             while server.catalog == before:  # The stream for changes opens in the background.
                 await call(server, "test_trigger_tool_change")
-                await server.current()
+                await server.current_within(60)
 
 
 @every_kind

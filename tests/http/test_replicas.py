@@ -138,3 +138,16 @@ def test_a_replica_killed_under_load_lets_no_denied_or_unlogged_call_run(site, t
     assert len(set(marks)) == len(marks)
     assert set(marks) <= {row["arguments"]["mark"] for row in rows if row["verdict"] == "allow"}
     assert any(row["verdict"] == "deny" for row in rows)
+
+
+def test_no_call_runs_while_the_database_is_down(postgres, load, write, monkeypatch):
+    url, journal = postgres.new_database(), write("journal")
+    monkeypatch.setenv("GATELIST_DATABASE_URL", url)
+    with served(load(json.dumps(POLICY)).root, "--agent", "clerk") as gateway:
+        client, health = Client(gateway.url), gateway.url.replace("/mcp", "/health")
+        client.call("shop__record", journal=str(journal), mark="before")
+        with postgres.outage(url):
+            assert client.call("shop__record", journal=str(journal), mark="during")["isError"]
+            assert httpx2.get(health, timeout=60).status_code == 503
+        client.call("shop__record", journal=str(journal), mark="after")
+    assert journal.read_text() == "record before\nrecord after\n"

@@ -202,6 +202,11 @@ def test_a_batch_gets_a_list_of_answers(admin):
     assert sorted(answer["id"] for answer in admin.post(batch).json()) == [1, 2, 3]
 
 
+def test_a_large_call_and_its_result_pass_whole(client_of):
+    text = "é" * 2_500_000
+    assert echoed(client_of("admin").call("shop__echo", text=text))["arguments"] == {"text": text}
+
+
 def test_a_client_that_takes_only_json_gets_it(admin):
     params = {"name": "shop__test_tool_with_progress", "_meta": {"progressToken": "p"}}
     assert "result" in admin.send("tools/call", params, {"Accept": "application/json"}).json()

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import tempfile
 import time
@@ -16,9 +17,13 @@ import pytest
 
 def need(program):
     """The program's path. Without it the test is skipped, except in CI."""
-    if path := shutil.which(program):
-        return Path(path)
-    reason = f"{program} is not on PATH; `source .ci/services` installs it"
+    path = shutil.which(program)
+    if path is None:
+        _cannot_run(f"{program} is not on PATH; `source .ci/services` installs it")
+    return Path(path)
+
+
+def _cannot_run(reason):
     if os.environ.get("CI") == "true" and os.environ.get("SERVICES_INSTALLED"):
         pytest.fail(reason)
     pytest.skip(reason)
@@ -72,17 +77,33 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{self._server}/{name}"
 
+    @contextmanager
+    def outage(self, url):
+        """One database drops its connections, and takes no new ones."""
+        import psycopg
+
+        name = url.rpartition("/")[2]
+        with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
+            connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+            drop = (
+                "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = %s"
+            )
+            connection.execute(drop, [name])
+            yield
+            connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
 
 @contextmanager
 def postgres_server():
     pytest.importorskip("psycopg")
     programs = need("initdb").resolve().parent
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         options = {"cwd": folder, "stdout": subprocess.DEVNULL}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            if not all(parent.stat().st_mode & stat.S_IXOTH for parent in programs.parents):
+                _cannot_run(f"the user nobody cannot reach {programs}")
             shutil.chown(folder, "nobody")
             options["user"] = "nobody"
-            programs = _readable_by_all(programs, Path(folder))
         initdb = [programs / "initdb", "-D", "data", "-U", "gatelist", "-A", "trust", "--no-sync"]
         subprocess.run([*initdb, "--no-locale", "-E", "UTF8"], check=True, **options)
         port = free_port()
@@ -91,12 +112,3 @@ def postgres_server():
             server = Postgres(port)
             eventually(server.is_up)
             yield server
-
-
-def _readable_by_all(programs, folder):
-    """The programs themselves, or a copy where the checkout is closed to other users."""
-    if all(parent.stat().st_mode & 0o001 for parent in programs.parents):
-        return programs
-    for part in ("bin", "lib", "share"):
-        shutil.copytree(programs.parent / part, folder / "programs" / part, symlinks=True)
-    return folder / "programs" / "bin"

@@ -78,7 +78,7 @@ def run_hook(hook: Hook, event: Mapping[str, Any], root: Path, deadline: Deadlin
             return _opinion(status, _text(stdout), _text(stderr))
     except _Failure as failure:
         return Opinion(Verdict.DENY, f"The hook {failure}")
-    except OSError as error:
+    except (OSError, ValueError, TypeError, RecursionError) as error:
         return Opinion(Verdict.DENY, f"The hook could not be run: {error}")
 
 

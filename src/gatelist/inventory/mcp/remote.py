@@ -32,6 +32,7 @@ _GET = {"Accept": "text/event-stream", "Cache-Control": "no-store"}
 # What a server of the SSE transport answers to a POST at the address of its stream.
 _MAYBE_SSE = (400, 404, 405)
 _RECONNECT_DELAY = 1.0
+_MIN_RECONNECT_DELAY = 0.1
 _FAREWELL_TIMEOUT = 2.0
 
 log = logging.getLogger("gatelist.servers")
@@ -42,6 +43,7 @@ class _Stream:
 
     def __init__(self, request: Message | None) -> None:
         self.request = request
+        self.modern = wire.VERSION_KEY in wire.object_at(request and request.params, "_meta")
         self.answered = False
         self.last_event = ""
         self.retry = _RECONNECT_DELAY
@@ -150,10 +152,9 @@ class RemoteTransport:
             self._start(self._listen())
 
     async def _request(self, data: bytes, request: Message) -> None:
-        params = request.params or {}
-        modern = wire.VERSION_KEY in wire.object_at(params, "_meta")
-        headers = self._mirror.headers(request.method or "", params) if modern else self._session
-        stream = _Stream(request)
+        stream, headers = _Stream(request), self._session
+        if stream.modern:
+            headers = self._mirror.headers(request.method or "", request.params or {})
         async with self._endpoint.open("POST", {**_POST, **headers}, data) as response:
             if request.method == "initialize" and "Mcp-Session-Id" in response.headers:
                 self._session["Mcp-Session-Id"] = response.headers["Mcp-Session-Id"]
@@ -162,7 +163,7 @@ class RemoteTransport:
             else:
                 await self._refused(response, data, request)
                 return
-        while not stream.answered and stream.last_event and not modern:
+        while not stream.answered and stream.last_event and not stream.modern:
             await asyncio.sleep(stream.retry)
             async with self._endpoint.open("GET", self._resuming(stream)) as response:
                 self._check(response)
@@ -207,7 +208,8 @@ class RemoteTransport:
             async with asyncio.timeout(None) as patience:
                 async for event in events(response):
                     stream.last_event = event.id or stream.last_event
-                    stream.retry = stream.retry if event.retry is None else event.retry / 1000
+                    if event.retry is not None:
+                        stream.retry = max(event.retry / 1000, _MIN_RECONNECT_DELAY)
                     await self._flowing.wait()
                     if event.event == "message" and event.data:
                         self._pass_on(event.data.encode(), stream)
@@ -229,7 +231,7 @@ class RemoteTransport:
                 version = wire.decode(message.result).get("protocolVersion")
                 if version in wire.LEGACY_VERSIONS:
                     self._session["MCP-Protocol-Version"] = version
-            elif request.method == "tools/list" and not self._session:
+            elif request.method == "tools/list" and stream.modern:
                 data = self._mirror.read_listing(data)
         self._receiver.received(data, request.id)
 
@@ -253,7 +255,7 @@ class RemoteTransport:
                 return
             except RemoteFault as fault:
                 log.info("server '%s' %s.", self._spec.name, fault)
-            await asyncio.sleep(max(stream.retry, _RECONNECT_DELAY / 10))
+            await asyncio.sleep(stream.retry)
 
     async def _open_sse(self) -> None:
         inbox: asyncio.Future[httpx2.URL] = asyncio.get_running_loop().create_future()

@@ -70,10 +70,11 @@ def _secret_patterns() -> list[re.Pattern[str]]:
 @lru_cache(maxsize=1024)
 def _room_for(name: str) -> int:
     """The most characters that an argument of this name may keep."""
-    name = name.lower()
-    if re.search(_JUDGED_NAME, name):
+    if mask(name) != name:
+        return 0
+    if re.search(_JUDGED_NAME, name.lower()):
         return MAX_JUDGED
-    if re.search(_SECRET_NAME, name) or re.search(_CONTENT_NAME, name) or mask(name) != name:
+    if re.search(f"{_SECRET_NAME}|{_CONTENT_NAME}", name.lower()):
         return 0
     return MAX_SMALL
 

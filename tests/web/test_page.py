@@ -223,7 +223,7 @@ def test_large_matrix_draws_only_what_is_in_view_and_is_walked_by_keyboard(
         page.keyboard.press(key)
     expect(cell(page, "a49", "mcp:big/tool1999", "Deny")).to_be_in_viewport(ratio=0.9)
     expect(page.locator(".listing")).to_contain_text("a49: {mcp: {disabled: [big/tool1999]}}")
-    assert page.locator(".row").count() < 40
+    assert page.get_by_role("gridcell").count() < 500
     page.keyboard.press("ArrowUp")
     expect(page.locator(".listing .badge")).to_have_text("Allow")
     page.keyboard.press("Escape")

@@ -132,8 +132,13 @@ def test_no_route_repeats_what_a_server_was_given(tmp_path, write, start):
             chat = {"action": "chat", "agent_id": "clerk", "text": "go", "session_id": "one"}
             socket.send(json.dumps(chat))
             frames = "".join(iter(socket.recv, '{"type": "done"}'))
+            eventually(lambda: "Signs in as REDACTED" in console.get("matrix").text)
+            write("gatelist.yaml", f"servers: {{new: {{command: x, env: {SECRET[::-1]}}}}}")
+            socket.send(json.dumps(chat))
+            frames += "".join(iter(socket.recv, '{"type": "done"}'))
+    assert "does not load" in frames
+    eventually(lambda: console.get("overview").json()["broken"])
     eventually(lambda: "exited with code 1" in console.get("overview").text)
-    eventually(lambda: "Signs in as REDACTED" in console.get("matrix").text)
     shown = [console.get(name, id="one").text for name in ("overview", "log", "transcript")]
     assert "ran browse REDACTED" in frames
     assert "ran browse REDACTED" in shown[-1]

@@ -18,7 +18,8 @@ _SHORTEST_SETTING = 6
 _SHORTEST_CREDENTIAL = 4
 _FREE_TEXT = ("arguments", "message", "reason", "subject", "text", "title")
 
-_FAULT = re.compile(r"server '[^'\n]+' .*")
+_BROKEN_SAVE = re.compile(r"(?s)(\A.{0,20}The policy does not load.*?:\d+: )(.*)")
+_SERVER_FAULT = re.compile(r"server '[^'\n]+' .*")
 # A server's last line on stderr may hold a secret in any form: cut short, encoded, or its own.
 _LAST_WORDS = re.compile(
     r"(exited with code \d+|ended by signal \d+|closed its standard streams) \(.*", re.DOTALL
@@ -62,13 +63,13 @@ class Secrets:
         """For calls and their outcomes, where a person must see paths that are settings too.
 
         Only credentials go, and only from free text: a password may be some agent's id as well.
-        A frame's text may also quote a server's fault.
+        A frame's text may also quote a server's fault, or a broken save's.
         """
         if isinstance(value, str) and free_text:
             return self._credentials.sub(MASK, value)
         if isinstance(value, Mapping):
             if not free_text and isinstance(text := value.get("text"), str):
-                value = {**value, "text": _FAULT.sub(lambda said: self.in_fault(said[0]), text)}
+                value = {**value, "text": self._in_notice(text)}
             return {
                 name: self.in_records(each, free_text=free_text or name in _FREE_TEXT)
                 for name, each in value.items()
@@ -78,19 +79,26 @@ class Secrets:
         # Python reads NaN from JSON, and a browser does not.
         return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
+    def _in_notice(self, text: str) -> str:
+        text = _BROKEN_SAVE.sub(lambda said: said[1] + _without_values(said[2]), text)
+        return _SERVER_FAULT.sub(lambda said: self.in_fault(said[0]), text)
+
 
 def load_fault(error: Exception) -> tuple[str, str]:
     """The message and source of a file that does not load, whose new secrets are unknown."""
     if not isinstance(error, GatelistError | OSError):
         return "The console's terminal says why.", ""
-    message, source = (
-        (error.message, error.source) if isinstance(error, ConfigError) else (str(error), "")
-    )
+    if isinstance(error, ConfigError):
+        return _without_values(error.message), error.source
+    return _without_values(str(error)), ""
+
+
+def _without_values(message: str) -> str:
     if re.search("reads as a YAML (alias|tag)", message):
         message = "a value that starts with * or ! must be in quotes."
     elif re.search(r"(?i)servers[.\[ ]", message) and not _MISSPELT_KEY.fullmatch(message):
         message = "a server's definition is wrong. The console's terminal says how."
-    return re.sub(r"(?s)(must be .*?), not ['\"\d].*", r"\1.", message), source
+    return re.sub(r"(?s)(must be .*?), not ['\"\d].*", r"\1.", message)
 
 
 def _settings(spec: ServerSpec) -> Iterator[tuple[str, str]]:

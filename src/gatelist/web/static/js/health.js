@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { overview } from "./live.js";
-import { empty, heading, source } from "./parts.js";
+import { empty, heading, paragraph, source } from "./parts.js";
 
 const LEVELS = { error: "Error", warning: "Warning", info: "Note" };
 const STATES = {
@@ -19,7 +19,7 @@ const STATES = {
 const status = (level, label) => h("span.status", { "data-level": level }, icon(level), label);
 
 const finding = ({ level, message, source: place }) =>
-  h("li", status(level, LEVELS[level]), h("p", message), source(place));
+  h("li", status(level, LEVELS[level]), paragraph(message), source(place));
 
 function server({ name, state, error, transport, version, offers, source: place }) {
   const offered = Object.entries(offers).filter(([, number]) => number);
@@ -35,7 +35,7 @@ function server({ name, state, error, transport, version, offers, source: place 
       h("strong", name),
       h("span.tag", transport),
       state === "running" && h("span.tag", `MCP ${version}`),
-      h("p", error || text[state]),
+      paragraph(error || text[state] || ""),
     ),
     source(place),
   );

@@ -2,6 +2,9 @@ const SVG = "http://www.w3.org/2000/svg";
 const CIRCLE = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
 
 const PATHS = {
+  allow: "M5 12.5l4.5 4.5L19 7",
+  ask: "M8 8.4a4 4 0 1 1 6 3.4c-1.2.7-2 1.3-2 2.6M12 19.5v.01",
+  deny: "M7 7l10 10M17 7L7 17",
   access: "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",
   health: "M3 12h4l3-7 4 14 3-7h4",
   approvals: "M12 3l8 3v6c0 4.5-3.2 7.7-8 9-4.8-1.3-8-4.5-8-9V6zM9 12l2 2 4-4",

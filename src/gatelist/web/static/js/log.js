@@ -6,8 +6,17 @@ import { arrange, fill, h, setOptions } from "./dom.js";
 import { count, lineage, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { connection, logged } from "./live.js";
-import { argumentList, badge, empty, facts, field, heading } from "./parts.js";
-import { searchBox, source, VERDICTS } from "./parts.js";
+import {
+  argumentList,
+  badge,
+  empty,
+  facts,
+  field,
+  heading,
+  searchBox,
+  source,
+  VERDICTS,
+} from "./parts.js";
 
 const PAGE = 100;
 const MAX_ROWS = 2000;
@@ -50,9 +59,8 @@ function logRow(row) {
 export function logView() {
   const load = oneAtATime(loadRows);
   const search = searchBox("Search keys, reasons and arguments", onFilter);
-  const [agent, verdict, surface, period] = [1, 2, 3, 4].map(() =>
-    h("select", { onchange: onFilter }),
-  );
+  const choice = () => h("select", { onchange: onFilter });
+  const [agent, verdict, surface, period] = [choice(), choice(), choice(), choice()];
   const chart = h("figure.chart.card", { hidden: "" });
   const list = h("div.log.card");
   const totals = h("span");

@@ -6,9 +6,16 @@ import { icon } from "./icons.js";
 export const VERDICTS = { allow: "Allow", ask: "Ask", deny: "Deny" };
 
 export const badge = (verdict, label = VERDICTS[verdict] ?? verdict) =>
-  h("span.badge", { "data-verdict": verdict }, label);
+  h("span.badge", { "data-verdict": verdict }, icon(verdict), label);
 
 export const source = (place) => place && h("code.source", place);
+
+/** Text in which `backticks` mark code. */
+export const paragraph = (text) =>
+  h(
+    "p",
+    text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", part) : part)),
+  );
 
 export const empty = (symbol, title, ...text) =>
   h("div.empty", icon(symbol), h("h2", title), h("p", text));

@@ -1,16 +1,19 @@
-// A scrolling grid that holds only the rows in view, and one cursor for mouse and keyboard.
+// A scrolling grid that holds only the cells in view, and one cursor for mouse and keyboard.
 
 import { arrange, fill, h } from "../dom.js";
 import { headerCells, rowElement } from "./rows.js";
 
 const ROW_HEIGHT = 36;
-const SPARE_ROWS = 4;
+const SPARE_ROWS = 2;
+// Columns are drawn in blocks, so that scrolling sideways seldom has to make the rows again.
+const COLUMN_BLOCK = 4;
 const CURSOR_ID = "matrix-cursor";
 
 const clamp = (value, length) => Math.max(0, Math.min(length - 1, value));
 
 /** `onChoose(row, agent)` hears of a click or Enter, and `onMove(row, agent)` of the arrow keys. */
 export function createGrid({ onChoose, onMove }) {
+  const within = h("strong.within");
   const head = h("div.head", { role: "row", "aria-rowindex": 1 });
   const body = h("div.body", { role: "rowgroup", onclick });
   const element = h(
@@ -30,6 +33,7 @@ export function createGrid({ onChoose, onMove }) {
   let rows = [];
   let agents = [];
   let drawn = new Map();
+  let columns = { first: 0, end: 0 };
   let cursor = null;
 
   function show(nextRows, nextAgents) {
@@ -41,22 +45,40 @@ export function createGrid({ onChoose, onMove }) {
     element.style.setProperty("--agents", agents.length);
     element.style.setProperty("--rows", rows.length);
     element.ariaRowCount = rows.length + 1;
-    fill(head, headerCells(agents));
+    element.ariaColCount = agents.length + 1;
+    fill(head, headerCells(agents, within));
     draw();
   }
 
+  function columnsInView() {
+    const [names, column] = head.children;
+    const blockAt = (x) => x / (column?.offsetWidth || 1) / COLUMN_BLOCK;
+    const right = element.scrollLeft + element.clientWidth - (names?.offsetWidth ?? 0);
+    return {
+      first: Math.floor(blockAt(element.scrollLeft)) * COLUMN_BLOCK,
+      end: Math.ceil(blockAt(right)) * COLUMN_BLOCK,
+    };
+  }
+
   function draw() {
-    const first = Math.max(0, Math.floor(element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
+    const inView = columnsInView();
+    if (inView.first !== columns.first || inView.end !== columns.end) drawn.clear();
+    columns = inView;
+    const topmost = Math.floor(element.scrollTop / ROW_HEIGHT);
+    fill(within, rows[topmost]?.entry?.group);
+    const first = Math.max(0, topmost - SPARE_ROWS);
     const end = Math.min(rows.length, first + pageSize() + 2 * SPARE_ROWS + 1);
     const next = new Map();
     for (let index = first; index < end; index++) next.set(index, drawn.get(index) ?? make(index));
     drawn = next;
+    body.style.setProperty("--skipped", columns.first);
     arrange(body, [...drawn.values()]);
     markCursor();
   }
 
   function make(index) {
-    const row = rowElement(rows[index], agents);
+    const row = rowElement(rows[index], agents.slice(columns.first, columns.end));
+    [...row.children].forEach((cell, n) => (cell.ariaColIndex = n ? columns.first + n + 1 : 1));
     row.style.top = `${index * ROW_HEIGHT}px`;
     row.ariaRowIndex = index + 2;
     return row;
@@ -65,11 +87,9 @@ export function createGrid({ onChoose, onMove }) {
   const pageSize = () =>
     Math.max(1, Math.floor((element.clientHeight - head.offsetHeight) / ROW_HEIGHT));
 
-  const cursorCell = () => drawn.get(cursor?.row)?.children[cursor.column + 1];
-
   function markCursor() {
     document.getElementById(CURSOR_ID)?.removeAttribute("id");
-    const cell = cursorCell();
+    const cell = drawn.get(cursor?.row)?.querySelector(`[aria-colindex="${cursor.column + 2}"]`);
     if (!cell) return element.removeAttribute("aria-activedescendant");
     cell.id = CURSOR_ID;
     element.setAttribute("aria-activedescendant", CURSOR_ID);
@@ -93,19 +113,21 @@ export function createGrid({ onChoose, onMove }) {
     draw();
   }
 
+  const firstWholeColumn = () => Math.ceil(element.scrollLeft / head.lastChild.offsetWidth);
+
   const tell = (listener) => listener(rows[cursor.row], agents[cursor.column]);
 
   function onclick({ target }) {
     const row = target.closest(".row");
     if (!row) return;
-    const column = [...row.children].findIndex((cell) => cell.contains(target)) - 1;
-    moveTo(row.ariaRowIndex - 2, column < 0 ? (cursor?.column ?? 0) : column);
+    const column = (target.closest(".cell")?.ariaColIndex ?? 1) - 2;
+    moveTo(row.ariaRowIndex - 2, column < 0 ? (cursor?.column ?? firstWholeColumn()) : column);
     tell(onChoose);
   }
 
   function onfocus() {
     if (cursor || !element.matches(":focus-visible")) return;
-    moveTo(Math.ceil(element.scrollTop / ROW_HEIGHT), 0);
+    moveTo(Math.ceil(element.scrollTop / ROW_HEIGHT), firstWholeColumn());
   }
 
   function onkeydown(event) {

@@ -21,7 +21,11 @@ export function createPanel({ onClose }) {
     spellcheck: "false",
     onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && tryCall(),
   });
-  const close = h("button.quiet.square", { onclick: onClose, "aria-label": "Close" }, icon("close"));
+  const close = h(
+    "button.quiet.square",
+    { onclick: onClose, "aria-label": "Close" },
+    icon("close"),
+  );
   const element = h(
     "aside.panel",
     { "aria-label": "Decision", hidden: "" },

@@ -6,10 +6,12 @@ import { icon } from "../icons.js";
 import { VERDICTS } from "../parts.js";
 import { verdictOf } from "./model.js";
 
-export function headerCells(agents) {
+/** `within` names the group whose own row has scrolled out of view. */
+export function headerCells(agents, within) {
   const corner = h(
     "div.name",
     { role: "columnheader" },
+    within,
     h("strong", "Context cost"),
     h("span", "Estimated tokens, against no gate"),
   );
@@ -18,13 +20,14 @@ export function headerCells(agents) {
 
 function agentHeader({ id, name, description, tokens, ungated }) {
   const cost = `An estimated ${tokens} tokens of context, against ${ungated} ungated`;
+  const share = tokens / ungated || 0;
   const title = [name, id, description].filter(Boolean).join("\n");
   return h(
     "div.agent",
     { role: "columnheader" },
     h("strong", { title }, name || id),
     h("code", { title }, id),
-    h("div.cost", { role: "img", "aria-label": cost, title: cost, "--share": tokens / ungated || 0 }),
+    h("div.cost", { role: "img", "aria-label": cost, title: cost, "--share": share }),
     h("span", h("b", `≈${compact(tokens)}`), ` of ${compact(ungated)}`),
   );
 }
@@ -40,11 +43,9 @@ function entryRow({ entry }, agents) {
   );
   const cells = agents.map((agent) => {
     const verdict = verdictOf(agent, entry);
-    return h("div.cell", {
-      role: "gridcell",
-      "data-verdict": verdict,
-      "aria-label": `${agent.id}, ${entry.key}: ${VERDICTS[verdict]}`,
-    });
+    const label = `${agent.id}, ${entry.key}: ${VERDICTS[verdict]}`;
+    const attributes = { role: "gridcell", "data-verdict": verdict, "aria-label": label };
+    return h("div.cell", attributes, icon(verdict));
   });
   return h("div.row", { role: "row" }, name, cells);
 }

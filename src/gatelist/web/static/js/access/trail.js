@@ -1,6 +1,7 @@
 // A decision: its verdict, and what each layer said, with the policy's own line.
 
 import { h } from "../dom.js";
+import { icon } from "../icons.js";
 import { badge, source } from "../parts.js";
 
 export const outcome = ({ verdict, reason }) =>
@@ -16,6 +17,7 @@ function trailStep({ layer, subject, verdict, reason, source: place, line, decid
   return h(
     "li",
     { "data-verdict": verdict },
+    icon(verdict),
     h(
       "div.layer",
       h("strong", layer),

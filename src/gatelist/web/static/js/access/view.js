@@ -32,7 +32,8 @@ export function accessView() {
     "span.legend",
     Object.keys(VERDICTS).map((verdict) => badge(verdict)),
   );
-  const sheet = h("div.sheet.card", grid.element, placeholder, h("footer", totals, servers, legend));
+  const footer = h("footer", totals, servers, legend);
+  const sheet = h("div.sheet.card", grid.element, placeholder, footer);
   const element = h(
     "section.access",
     { onkeydown: (event) => event.key === "Escape" && chosen && onClose() },

@@ -36,7 +36,7 @@ export function createComposer({ onSend, onStop }) {
   });
   const send = h("button.primary", { onclick: submit }, "Send");
   const stop = h("button", { onclick: onStop, hidden: "" }, "Stop");
-  const element = h("div.composer", menu, input, send, stop);
+  const element = h("div.composer", { hidden: "" }, menu, input, send, stop);
   let skills = [];
   let offered = [];
   let active = 0;

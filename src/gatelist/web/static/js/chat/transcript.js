@@ -5,18 +5,18 @@ import { fill, h } from "../dom.js";
 import { lineage } from "../format.js";
 import { icon } from "../icons.js";
 import { chatAsks } from "../live.js";
-import { argumentList, badge, notice, source } from "../parts.js";
+import { argumentList, badge, notice, paragraph, source } from "../parts.js";
 
 const NEAR_THE_END = 80;
 
-/** Fenced code is set apart. All else is shown as it was written: no link, image or markup. */
+/** Code is set apart. All else is shown as it was written: no link, image or markup. */
 const prose = (text) =>
   text
     .split(/^```.*\n?/m)
-    .map((part, index) => part.trim() && (index % 2 ? h("pre", part) : h("p", part.trim())));
+    .map((part, index) => part.trim() && (index % 2 ? h("pre", part) : paragraph(part.trim())));
 
 function toolCall(frame) {
-  const state = h("span.muted", "running");
+  const state = h("span.muted", "waiting");
   const delegate = frame.via?.length > 0 && h("span.tag", lineage(frame));
   const gist = Object.values(frame.arguments ?? {}).find((value) => typeof value === "string");
   const summary = h("summary", icon("chevron"), h("code", frame.name), delegate);
@@ -58,7 +58,7 @@ export function createTranscript({ onAnswer }) {
 
   const MESSAGES = {
     user: ({ text }) => append(h("div.asked", text)),
-    system: ({ text }) => append(notice(text.startsWith("[error]") ? "error" : "info", text)),
+    system: ({ text }) => append(notice(/^\[(error|warning)]/.exec(text)?.[1] ?? "info", text)),
     assistant(frame) {
       fill(speech(frame).body, prose(frame.text));
       streaming.delete(lineage(frame));

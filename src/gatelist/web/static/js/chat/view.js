@@ -20,7 +20,7 @@ export function chatView() {
   const composer = createComposer({ onSend, onStop: () => link.send({ action: "cancel" }) });
   const picker = h("select", { onchange: () => begin() });
   const history = h("ul", { "aria-label": "Conversations" });
-  const toggle = h("button.history", { onclick: () => showHistory(), "aria-expanded": false });
+  const toggle = h("button.history", { onclick: () => showHistory() }, "History");
   const fresh = h("button", { onclick: () => begin().focus() }, icon("plus"), "New");
   const element = h(
     "section.chat",
@@ -76,7 +76,7 @@ export function chatView() {
 
   function greeting() {
     if (!picker.value) return empty("chat", "No agents yet", "Add one to the policy file.");
-    const text = ["It has only what the policy gives it. Type ", h("code", "/skill"), " for a skill."];
+    const text = ["It has what the policy gives it. Type ", h("code", "/skill"), " for a skill."];
     return empty("chat", `Talk to ${picker.selectedOptions[0].text}`, text);
   }
 
@@ -141,6 +141,5 @@ export function chatView() {
     loadSkills();
   }
 
-  fill(toggle, "History");
   return { element, onShow };
 }

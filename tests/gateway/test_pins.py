@@ -40,7 +40,8 @@ def test_change_or_addition_while_running_is_held(server, policy, connect, cli, 
 
     client.call("mail__add", do="change", settings=changes)
 
-    eventually(lambda: client.names() == ["mail__add", "mail__list"])
+    assert "has changed" in refusal(client.call("mail__send"))
+    assert client.names() == ["mail__add", "mail__list"]
     eventually(lambda: client.names("prompts") == [])
     assert "is new" in refusal(client.call("mail__extra"))
 

@@ -31,11 +31,11 @@ def start(resolve: Resolver, request: Request) -> None:
         else:
             _refuse(request, unknown)
         return
-    decision = None
+    decision, server = None, target.server
     if (
         len(target.subjects) == 1
         and "requestState" not in request.params
-        and (target.server is None or target.server.connection)
+        and (server is None or (server.connection and server.outdated_since is None))
     ):
         key, arguments, options = target.subjects[0]
         decision = session.guard.check_now(key, arguments, **options)
@@ -51,16 +51,7 @@ async def _start_slowly(resolve: Resolver, request: Request) -> None:
     gateway = request.session.gateway
     state = await redeem(request)
     try:
-        try:
-            target = resolve(gateway.offering, request)
-        except Unknown:
-            await gateway.current()
-            target = resolve(gateway.offering, request)
-        if target.server and not target.server.connection:
-            await target.server.settled()
-            if not target.server.connection:
-                raise RpcError(f"server '{target.server.name}' is not running.")
-            target = resolve(gateway.offering, request)
+        target = await _resolve_when_ready(resolve, request)
         policy = gateway.policy
         for subject in target.subjects:
             if not await _passes(request, subject, state):
@@ -70,6 +61,23 @@ async def _start_slowly(resolve: Resolver, request: Request) -> None:
         if parked := gateway.parked.get(state.parked or ""):
             parked.cancel()
         _refuse(request, refusal)
+
+
+async def _resolve_when_ready(resolve: Resolver, request: Request) -> Target:
+    """Against what the server offers now: a change that it has announced may break a pin."""
+    gateway = request.session.gateway
+    try:
+        server = resolve(gateway.offering, request).server
+    except Unknown:
+        server = None
+        await gateway.current()
+    if server and server.outdated_since is not None:
+        await gateway.current()
+    if server:
+        await server.settled()
+        if not server.connection:
+            raise RpcError(f"server '{server.name}' is not running.")
+    return resolve(gateway.offering, request)
 
 
 async def _passes(request: Request, subject: Subject, state: State) -> bool:

@@ -7,8 +7,11 @@ import pytest
 from gatelist import Project
 from gatelist.runtime.audit import open_log
 from tests.chat.client import connected, serving
+from tests.runtime.stores import postgres, store
 from tests.scripted_model import ScriptedModel
 from tests.surfaces import shop
+
+__all__ = ["postgres", "store"]
 
 
 @pytest.fixture

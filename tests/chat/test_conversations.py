@@ -110,6 +110,7 @@ async def test_delegates_share_the_limit_on_steps(policy, model):
     assert_every_call_has_one_result(model.requests[-1])
 
 
+@pytest.mark.usefixtures("store")
 def test_transcript_holds_what_the_person_saw(start, model, tmp_path):
     model.play([{"tool": "list"}, {"text": "listed"}])
     frames = start(AGENTS).chat("admin", "  list\nthe files ")

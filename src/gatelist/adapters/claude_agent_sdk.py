@@ -71,7 +71,7 @@ async def _catalogs(gate: Gate, servers: Mapping[str, Any], cwd: str) -> dict[st
     async with Pool(specs, gate.project.state_dir) as pool:
         await pool.settled()
         running = [server for server in pool.servers if server.state is State.RUNNING]
-        return catalogs | {server.name: server.catalog.tools for server in running}
+        return catalogs | {server.name: list(server.catalog.tools) for server in running}
 
 
 async def _tools_in_process(server: Any) -> list[Json]:

@@ -97,6 +97,18 @@ def edit_calls(rng, profile):
         edit_list(rng, profile.setdefault("rules", []), call_rule(rng))
 
 
+def edit_delegation(rng, profile):
+    block, lists = rng.choice(
+        [("agents", ["independent", "allowed", "disabled"]), ("mcp", ["allowed", "disabled"])]
+    )
+    names = {"agents": ["a", "b", "c", "d", "*"], "mcp": ["own", "own/x", "*/y", "shared", "*"]}[
+        block
+    ]
+    edit_list(
+        rng, profile.setdefault(block, {}).setdefault(rng.choice(lists), []), rng.choice(names)
+    )
+
+
 def edit_list(rng, entries, fresh):
     if entries and rng.random() < 0.4:
         removed = entries.pop(rng.randrange(len(entries)))
@@ -110,8 +122,8 @@ def edited(rng, policy, edit, times, root):
     """Edits that would not load are passed over."""
     for _ in range(times):
         draft = copy.deepcopy(policy)
-        agents = draft["agents"]
-        edit(rng, rng.choice([agents["a"], agents["a"], agents["b"], draft["ceiling"]]))
+        profiles = [*draft["agents"].values(), *draft.get("channels", {}).values()]
+        edit(rng, rng.choice([draft["agents"]["a"], *profiles, draft["ceiling"]]))
         try:
             project(draft, root)
         except ConfigError:
@@ -123,7 +135,7 @@ def edited(rng, policy, edit, times, root):
 def pair(rng, edit, root):
     start = {
         "toolsets": {"own": ["a*", "read", "b__?"]},
-        "plugins": {"p": {"path": ".", "trust": "verified"}},
+        "plugins": {"p": {"path": "plugin", "trust": "verified"}},
         "ceiling": {},
         "agents": {"b": {}, "a": {"extends": ["b"]}},
     }

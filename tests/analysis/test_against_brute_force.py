@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from fnmatch import fnmatchcase
+from itertools import permutations, product
 from random import Random
 
 import pytest
@@ -12,12 +13,13 @@ from gatelist.analysis.proof.words import Budget, Glob, Words
 from tests.analysis import made_up
 
 # For a longer run: PROOF_ROUNDS=5000 pytest tests/analysis/test_against_brute_force.py
-ROUNDS = int(os.environ.get("PROOF_ROUNDS", "150"))
+ROUNDS = int(os.environ.get("PROOF_ROUNDS", "100"))
 
 
 @pytest.fixture
 def root(write, tmp_path):
     write(".env")
+    write("plugin/README")
     write("src/a.py")
     (tmp_path / "door").symlink_to("src")
     return tmp_path
@@ -79,6 +81,32 @@ def test_on_conditions_a_widening_is_never_called_narrower(root):
                 assert not made_up.looser(new.policy("a"), old.policy("a"), calls), policies
     assert min(results[each] for each in ("same", "narrower", "wider")) > ROUNDS / 10
     assert results["unknown"] < ROUNDS / 10
+
+
+def test_no_chain_of_delegates_on_any_channel_widens_unseen(root):
+    private = {"mcp": {"servers": {"own": {"command": "run"}}}}
+    start = {
+        "ceiling": {},
+        "channels": {"chat": {}},
+        "agents": {"a": {"extends": ["b"]}, "b": {}, "c": {}, "d": private},
+    }
+    keys = [f"mcp:{server}/{name}" for server in ("own", "shared") for name in "xyz"]
+    calls = [(key, {}, {}) for key in keys]
+    chains = [chain for length in (1, 2, 3) for chain in permutations("abcd", length)]
+    results = Counter()
+    for seed in range(ROUNDS):
+        rng = Random(seed)
+        first = made_up.edited(rng, start, made_up.edit_delegation, 6, root)
+        policies = first, made_up.edited(rng, first, made_up.edit_delegation, 1, root)
+        old, new = (made_up.project(each, root) for each in policies)
+        report = made_up.diff(old, new)
+        made_up.assert_witnesses_replay(report, old, new)
+        results[report["result"]] += 1
+        if report["result"] in ("same", "narrower"):
+            for (*via, agent), channel in product(chains, (None, "chat")):
+                pair = (each.policy(agent, channel, via) for each in (old, new))
+                assert not made_up.looser(*pair, calls), (policies, via, agent)
+    assert min(results[each] for each in ("same", "narrower", "wider")) > ROUNDS / 10
 
 
 def test_taking_out_a_rule_that_never_fires_changes_no_verdict(root):

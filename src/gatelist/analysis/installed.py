@@ -19,7 +19,7 @@ _SECTIONS: tuple[alias_table.Section, ...] = ("tools", "prompts")
 def installed(projects: Sequence[Project], roots: Sequence[str]) -> Installed:
     """`roots` are the working folders, whose gateways may have saved what their servers offer."""
     items = {f"tools:{name}": Item(f"tools:{name}") for name in DEFAULT_TOOLS}
-    servers = dict.fromkeys(name for project in projects for name in _server_names(project))
+    servers = dict.fromkeys(name for project in projects for name in project.server_names)
     for item in _offered(projects, roots):
         if item.key.startswith("mcp:") and item.key[len("mcp:") :].partition("/")[0] in servers:
             items.setdefault(item.key, item)
@@ -27,12 +27,6 @@ def installed(projects: Sequence[Project], roots: Sequence[str]) -> Installed:
     keys += [f"agents:{agent}" for agent in projects[0].agent_ids]
     items.update((key, Item(key)) for key in keys)
     return Installed(list(items.values()), list(servers))
-
-
-def _server_names(project: Project) -> Iterator[str]:
-    yield from project.servers
-    for profile in project.config.profiles.agents.values():
-        yield from profile.data["mcp"].get("servers", {})
 
 
 def _offered(projects: Sequence[Project], roots: Sequence[str]) -> Iterator[Item]:

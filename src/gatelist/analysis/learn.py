@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from gatelist.analysis.diff.compare import compare_versions
 from gatelist.analysis.diff.versions import Version
-from gatelist.analysis.proof.examples import items
+from gatelist.analysis.proof import examples
 from gatelist.analysis.proof.names import BOOKKEEPING_TOOLS
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.analysis.proof.words import OutOfWork
+from gatelist.policy.arguments import Arguments
 from gatelist.policy.automaton import escape
 from gatelist.policy.call import Call
 from gatelist.policy.decision import Verdict
@@ -21,7 +22,7 @@ from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import Profile
 from gatelist.policy.schema import checked_profile
-from gatelist.policy.surroundings import Traits
+from gatelist.policy.surroundings import SkillFacts, Traits
 from gatelist.project import Project
 from gatelist.runtime.audit import Row
 
@@ -36,7 +37,7 @@ class Proposal(NamedTuple):
 class _Use(NamedTuple):
     row: Row
     policy: Policy
-    verdict: Verdict  # today's
+    still_has_it: bool
 
 
 def learn(project: Project, agent: str, rows: Iterable[Row]) -> Proposal:
@@ -46,7 +47,7 @@ def learn(project: Project, agent: str, rows: Iterable[Row]) -> Proposal:
     uses = list(_uses(project, own, rows))
     if not uses:
         raise GatelistError(f"The audit log has no allowed call of {agent}. Let it work first.")
-    kept = [use for use in uses if use.verdict is not Verdict.DENY]
+    kept = [use for use in uses if use.still_has_it]
     used = {key for use in kept for key in _needs(use, own)} | set(_preloaded(project, policy))
     for each in dict.fromkeys([policy, *(use.policy for use in kept)]):
         if own in each.layers:
@@ -62,12 +63,19 @@ def _caller(row: Row) -> tuple[str, str | None, tuple[str, ...]]:
     return row["agent"], row["channel"], tuple(row["via"])
 
 
-def _verdict(policy: Policy, row: Row) -> Verdict:
-    key = row["key"]
-    bookkeeping = key.startswith("tools:") and key.removeprefix("tools:") in BOOKKEEPING_TOOLS
-    return policy.decide(
-        key, row["arguments"], row["cwd"], read_only=row["read_only"], bookkeeping=bookkeeping
-    ).verdict
+def _verdicts(policy: Policy, row: Row, arguments: Arguments | None) -> list[Verdict]:
+    """One for each category that the item could have had, which the log does not record."""
+    namespace, _, name = row["key"].partition(":")
+    item = examples.Item(
+        row["key"], row["read_only"], namespace == "tools" and name in BOOKKEEPING_TOOLS
+    )
+    guesses = [item]
+    if namespace == "skills" and policy.around.skills.facts(name) == SkillFacts.from_name(name):
+        categories = (
+            each for layer in policy.layers for each in layer.data["skills"]["categories"]
+        )
+        guesses += [item._replace(skill=("", examples.example(each))) for each in categories]
+    return [guess.decide(policy, arguments, row["cwd"]).verdict for guess in guesses]
 
 
 def _uses(project: Project, own: Profile, rows: Iterable[Row]) -> Iterator[_Use]:
@@ -84,7 +92,8 @@ def _uses(project: Project, own: Profile, rows: Iterable[Row]) -> Iterator[_Use]
         with suppress(ConfigError):
             policy = policy_of(*_caller(row))
             if own in policy.layers or any(_delegations(policy, own)):
-                yield _Use(row, policy, _verdict(policy, row))
+                # By the listing, since the log masks and cuts the arguments that a rule may need.
+                yield _Use(row, policy, set(_verdicts(policy, row, None)) != {Verdict.DENY})
 
 
 def _delegations(policy: Policy, own: Profile) -> Iterator[str]:
@@ -101,6 +110,12 @@ def _needs(use: _Use, own: Profile) -> Iterator[str]:
     if own not in policy.layers:
         return
     yield row["key"]
+    with suppress(ValueError):
+        yield from (key for key in _judged_as(policy, row) if not policy.decide(key).denied)
+
+
+def _judged_as(policy: Policy, row: Row) -> Iterator[str]:
+    """`write` for a redirection, and each skill whose files it opens. Raises on bad arguments."""
     around = policy.around
     cwd = posixpath.join(around.root, row["cwd"] or "")
     call = Call(parse_key(row["key"]), row["arguments"], cwd, around)
@@ -121,12 +136,12 @@ def _preloaded(project: Project, policy: Policy) -> Iterator[str]:
 
 def _to_keep_required(project: Project, policy: Policy, used: Collection[str]) -> list[str]:
     """An agent that could use nothing of a required server would have no tools at all."""
-    required = [each for layer in policy.layers for each in layer.data["mcp"]["required"]]
+    defined = project.servers_of(policy.agent)
     servers = [
         server
-        for server in project.servers_of(policy.agent)
-        if (match_any(server, required) or match_any(f"{server}/", required))
-        and not any(
+        for pattern in policy.required
+        for server in policy.required_matches(pattern, defined)
+        if not any(
             key.startswith(instructions_key(server))
             and not policy.decide(key, read_only=True).denied
             for key in used
@@ -145,7 +160,7 @@ def _one_item(policy: Policy, server: str) -> str | None:
     with suppress(OutOfWork):
         goal = model.formulas.all_of(mcp.valid, mcp.listed([escape(server)]), *visible)
         if solution := model.solver.solve(goal):
-            return items(model, mcp, solution)[0].key
+            return examples.items(model, mcp, solution)[0].key
     return None
 
 
@@ -205,8 +220,11 @@ def _with_profile(project: Project, agent: str, written: Mapping[str, Any]) -> P
 def _check(project: Project, proposed: Project, kept: Sequence[_Use]) -> None:
     """Both promises are tested on every run, so that a broken one is never printed."""
     policy_of = cache(proposed.policy)
-    for row, _, verdict in kept:
-        if _verdict(policy_of(*_caller(row)), row) is not verdict:
+    for row, policy, _ in kept:
+        before, after = (
+            _verdicts(each, row, row["arguments"]) for each in (policy, policy_of(*_caller(row)))
+        )
+        if before != after:
             raise GatelistError(f"No narrower profile was found that still allows {row['key']}.")
     result = compare_versions(Version(project), Version(proposed)).result
     if result not in ("same", "narrower"):

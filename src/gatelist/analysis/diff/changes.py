@@ -133,10 +133,7 @@ def _modes(old: Policy, new: Policy) -> Iterator[Change]:
 
 
 def _requirements(old: Policy, new: Policy) -> Iterator[Change]:
-    before, after = (
-        dict.fromkeys(each for layer in policy.layers for each in layer.data["mcp"]["required"])
-        for policy in (old, new)
-    )
+    before, after = old.required, new.required
     source = new.layers[-1].locate("mcp")
     for pattern in before:
         if pattern not in after:

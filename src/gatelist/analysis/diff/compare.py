@@ -10,6 +10,7 @@ from gatelist.analysis.diff.stage import Stage, refusing
 from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.analysis.proof.widenings import Comparison, Outcome, Widening
+from gatelist.clients.names import BUILT_IN_AGENTS
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
 
@@ -21,7 +22,7 @@ def compare_versions(old: Version, new: Version) -> Report:
     kept = [agent for agent in after.agent_ids if agent in before.agent_ids]
     answers = [differ.new_agent(agent) for agent in after.agent_ids if agent not in kept]
     answers += differ.answers([(agent, Scope(agent, each)) for agent in kept for each in channels])
-    answers += [Answer(Scope(agent), "narrower") for agent in before.agent_ids if agent not in kept]
+    answers += [differ.removed_agent(agent) for agent in before.agent_ids if agent not in kept]
     for channel in channels:
         answers += differ.delegates(kept, channel)
     loosened = list(changes.of_project(old, new))
@@ -89,6 +90,21 @@ class _Differ:
         widenings = self._comparison(nobody, policy).outcome().widenings
         change = Change(f"the agent {agent} is new", policy.layers[-1].locate())
         return Answer(Scope(agent), "wider", tuple(widenings), (change,))
+
+    def removed_agent(self, agent: str) -> Answer:
+        """A client keeps its own sub-agents, and one with no profile runs as its parent does."""
+        project = self._stage.new.project
+        parents = (self._new(each, None) for each in project.agent_ids)
+        clients = self._stage.hooked_clients
+        if any(agent in BUILT_IN_AGENTS[client] for client in clients) or (
+            clients and not all(each.decide(f"agents:{agent}").denied for each in parents)
+        ):
+            message = (
+                f"the profile {agent} is gone, so a client's sub-agent of that name is free of it"
+            )
+            change = Change(message, project.config.profiles.source)
+            return Answer(Scope(agent), "wider", changes=(change,))
+        return Answer(Scope(agent), "narrower")
 
     def delegates(self, agents: list[str], channel: str | None) -> Iterator[Answer]:
         profiles = self._stage.new.project.config.profiles.agents

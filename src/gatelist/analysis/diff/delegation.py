@@ -56,13 +56,14 @@ def bound_by(delegator: Policy, delegate: Policy) -> Policy:
 def route(policy_of: Callable[[str], Policy], agents: list[str], start: str, end: str) -> list[str]:
     """The shortest `via` that leaves `end` under the layers of `start`. Empty if there is none."""
     unseen = [agent for agent in agents if agent != start]
-    pending = deque([[start]])
+    first, pending = policy_of(start), deque([[start]])
     while pending:
         via = pending.popleft()
         policy = policy_of(via[-1])
         for agent in list(unseen):
             freed = len(via) == 1 and match_any(agent, _independent(policy))
-            if freed or policy.decide(f"agents:{agent}").denied:
+            # The layers of `start` bind every later link as well.
+            if freed or any(each.decide(f"agents:{agent}").denied for each in (first, policy)):
                 continue
             if agent == end:
                 return via

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from pathlib import Path
 
 from gatelist.analysis.diff.changes import Change
 from gatelist.analysis.diff.versions import Version
@@ -56,6 +57,15 @@ class Stage:
         project = self.new.project
         own = project.policy(project.agent_ids[0]).around.own_files()
         return own._replace(paths=tuple(map(self.new.real, own.paths)))
+
+    @cached_property
+    def hooked_clients(self) -> list[str]:
+        """The coding agents in the working folder whose hook asks this policy."""
+        from gatelist.clients.checks import installed_clients
+
+        working = copy(self.new.project)
+        working.root, working.file = Path(self._root), Path(self.new.real(working.file))
+        return installed_clients(working)
 
     @cached_property
     def _edited_skills(self) -> list[Item]:

@@ -41,7 +41,8 @@ class Conditions:
         self.redirection = self._odd_flag("redirection")
         self.no_command = self._odd_flag("no command beside the redirection")
         self._on_commands = formulas.any_of(
-            *(formulas.matches(text, [Glob("*")]) for text in (COMMAND, SPELLINGS, COMPLETIONS))
+            *(formulas.matches(text, [Glob("*")]) for text in (COMMAND, SPELLINGS, COMPLETIONS)),
+            self.wrong_type(COMMAND),
         )
 
     @property
@@ -130,8 +131,8 @@ class Conditions:
         formulas = self._formulas
         if pattern in ("*", "**"):
             return covers
-        if "[" in pattern:
-            # In lower case, `[!a]` matches less than it did.
+        if "[" in pattern or "?" in pattern:
+            # Once case is folded, `[!a]` no longer matches `A`, nor `?` a letter that becomes two.
             covers = formulas.all_of(covers, -self._odd_flag("folded away", pattern))
         elsewhere = formulas.all_of(formulas.flag("a path"), self._odd_flag("linked", pattern))
         return formulas.any_of(covers, elsewhere)

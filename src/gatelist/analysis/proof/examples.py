@@ -12,6 +12,7 @@ from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
 from gatelist.analysis.proof.solver import Solution
 from gatelist.analysis.proof.verdicts import Model
+from gatelist.policy.arguments import Arguments
 from gatelist.policy.automaton import Automaton, tokens
 from gatelist.policy.decision import Decision
 from gatelist.policy.policy import Policy
@@ -32,10 +33,13 @@ class Item(NamedTuple):
     bookkeeping: bool = False
     skill: tuple[str, str] | None = None  # the frontmatter name and the category
 
-    def decide(self, policy: Policy, arguments: dict[str, Any] | None) -> Decision:
+    def decide(
+        self, policy: Policy, arguments: Arguments | None, cwd: str | None = None
+    ) -> Decision:
         return policy.decide(
             self.key,
             arguments,
+            cwd,
             read_only=self.read_only,
             bookkeeping=self.bookkeeping,
             skill=self.skill,

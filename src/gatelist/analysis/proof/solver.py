@@ -10,9 +10,10 @@ from typing import NamedTuple
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
 from gatelist.analysis.proof.words import Budget, OutOfWork, bits
 
-# A unit is about a microsecond. Every question may use the first; hard ones share the second.
+# Every question may use the first. Hard ones share the second, which is a few seconds' work.
 WORK_FOR_EACH = 50_000
-WORK_IN_RESERVE = 3_000_000
+WORK_IN_RESERVE = 8_000_000
+_WIDE = 8  # choosing among more ways than this, within another choice, is worth a look ahead
 
 
 class Solution(NamedTuple):
@@ -33,6 +34,7 @@ class Solver:
         self._budget = Budget(0)
         self._solved: dict[Formula, Solution | None] = {FALSE: None}
         self._too_hard: set[Formula] = set()
+        self._looked_ahead: dict[_Branch, tuple[int, int]] = {}
 
     def solve(self, goal: Formula) -> Solution | None:
         """None if nothing makes the goal true. Raises OutOfWork where that is too hard to tell."""
@@ -64,7 +66,10 @@ class Solver:
         return self._holds(formula, solution.atoms, {})
 
     def _search(self, goal: Formula) -> Solution | None:
-        pending: list[Iterator[_Branch]] = [iter([_Branch(goal, 0, 0)])]
+        root = self._settle(_Branch(goal, 0, 0))
+        if root is None:
+            return None
+        pending: list[Iterator[_Branch]] = [iter([root])]
         while pending:
             branch = next(pending[-1], None)
             if branch is None:
@@ -79,7 +84,14 @@ class Solver:
             unmet = [each for each in clauses if not self._holds(each, guess.atoms, known)]
             if not unmet:
                 return guess
-            pending.append(self._ways(min(unmet, key=self._width), settled))
+            clause = min(unmet, key=self._width)
+            # Rivals cost a walk through every glob, which only a large goal repays.
+            is_large = len(clauses) + self._width(clause) > _WIDE
+            goal = self.given(settled.goal, 0, self._rivals(settled.true) if is_large else 0)
+            if goal == settled.goal:
+                pending.append(self._ways(clause, settled, root))
+            else:
+                pending.append(iter([settled._replace(goal=goal)]))
         return None
 
     def _conjuncts(self, goal: Formula) -> tuple[int, list[Formula]]:
@@ -159,13 +171,33 @@ class Solver:
         atoms, parts = self.formulas.clauses[clause]
         return atoms.bit_count() + len(parts)
 
-    def _ways(self, clause: Formula, branch: _Branch) -> Iterator[_Branch]:
+    def _ways(self, clause: Formula, branch: _Branch, root: _Branch) -> Iterator[_Branch]:
         """Each way excludes those before it, which have failed."""
         goal, true, false = branch
         atoms, parts = self.formulas.clauses[clause]
+        if branch != root and atoms.bit_count() > _WIDE:
+            # Otherwise two long lists would be tried pair by pair.
+            hopeless = self._hopeless(atoms, root)
+            atoms, false = atoms & ~hopeless, false | hopeless
         for number in bits(atoms):
             yield _Branch(goal, true | 1 << number, false)
             false |= 1 << number
         for part in parts:
             yield _Branch(self.formulas.all_of(goal, part), true, false)
             goal = self.formulas.all_of(goal, -part)
+
+    def _hopeless(self, atoms: int, root: _Branch) -> int:
+        """Those of the atoms that no choice at all could make true."""
+        tried, hopeless = self._looked_ahead.get(root, (0, 0))
+        for number in bits(atoms & ~tried):
+            if self._shortest(root._replace(true=root.true | 1 << number)) is None:
+                hopeless |= 1 << number
+        self._looked_ahead[root] = tried | atoms, hopeless
+        return hopeless & atoms
+
+    def _rivals(self, true: int) -> int:
+        rivals = 0
+        for text, mask in self.formulas.texts.items():
+            for number in () if text.many else bits(true & mask):
+                rivals |= self.formulas.words(text).rivals(number)
+        return rivals

@@ -100,18 +100,16 @@ class Model:
         if not any(each.rule.conditional for each in rules):
             return Limits(*listed, *listed)
         called = self._in_mode(profile, lifted, *self._calling(rules))
-        if any(each.rule.commands for each in rules):
-            # Such a profile skips the redirection, and says of the rest no less than its listing.
-            skipped = formulas.all_of(
-                self.conditions.redirection,
-                -self.conditions.no_command,
-                -formulas.any_of(*(each.key for each in rules if each.rule.paths)),
-            )
-            denies, holds_back = (
-                formulas.choose(skipped, *pair) for pair in zip(listed, called, strict=True)
-            )
-            return Limits(denies, holds_back, *listed)
-        return Limits(*called, *listed)
+        # A profile that skips the redirection is at least as strict on the rest as its listing.
+        skipped = formulas.all_of(
+            self.conditions.redirection,
+            -self.conditions.no_command,
+            -formulas.any_of(*(each.key for each in rules if each.rule.paths)),
+        )
+        denies, holds_back = (
+            formulas.choose(skipped, *pair) for pair in zip(listed, called, strict=True)
+        )
+        return Limits(denies, holds_back, *listed)
 
     def _in_mode(
         self, profile: Profile, lifted: Formula, denies: Formula, insists: Formula, asks: Formula

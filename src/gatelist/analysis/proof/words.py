@@ -4,17 +4,21 @@ The few are followed one position at a time. The many run side by side in one bi
 is dropped if another has reached the same positions with fewer of them still alive.
 """
 
+import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
+from math import prod
 from typing import NamedTuple
 
 from gatelist.policy.automaton import Automaton, tokens
+from gatelist.policy.patterns import literal_prefix
 
 # No token but a star reads it, as with a word that a shell computes.
 _HOLE = ""
 _STEP_COST = 4
+_FEW_BITS = 16
 
 
 class OutOfWork(Exception):
@@ -51,10 +55,19 @@ class _State(NamedTuple):
 
 
 def bits(mask: int) -> Iterator[int]:
+    if mask.bit_count() > _FEW_BITS:
+        # Clearing a bit copies the whole number.
+        yield from (found.start() for found in re.finditer("1", bin(mask)[::-1]))
+        return
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
+
+
+def _combined(choices: Sequence[tuple[int, ...]], budget: Budget) -> Iterator[tuple[int, ...]]:
+    budget.spend(prod(map(len, choices)))
+    return product(*choices)
 
 
 class Words:
@@ -66,14 +79,16 @@ class Words:
         self._automaton = automaton = Automaton(patterns)
         self._tokens = [token for pattern in patterns for token in (*tokens(pattern), None)]
         self._alphabet = automaton.alphabet() + [_HOLE] * with_holes
+        self._globs = globs
         self._starts: dict[int, int] = {}
-        self._number_at: dict[int, int] = {}
+        self._rivals: dict[int, int] = {}
+        self._number_at: list[int] = []
         self._walls = self._aliases = self._ends = 0
         after_prefix = {each: automaton.run(each) for each in {g.prefix for g in globs.values()}}
         spans = zip(globs.items(), automaton.spans, automaton.ends, strict=False)
         for (number, glob), span, end in spans:
             self._starts[number] = after_prefix[glob.prefix] & span
-            self._number_at[end.bit_length() - 1] = number
+            self._number_at += [number] * span.bit_count()
             self._ends |= end
             if glob.as_alias:
                 self._aliases |= span
@@ -81,6 +96,7 @@ class Words:
                 first = (span & -span) << len(tokens(glob.before))
                 self._walls |= (first << len(tokens(glob.pattern))) - first
         self._start = sum(self._starts.values())
+        self._all = sum(1 << number for number in globs)
         self._last_stars = self._ends >> 1 & automaton.stars
         self._accepting = self._ends | self._last_stars
         self._accepting_for_good = self._last_stars & ~self._walls
@@ -90,10 +106,26 @@ class Words:
         self._found: dict[tuple[int, int], tuple[str, int] | None] = {}
 
     def matched_by(self, text: str) -> int:
+        return self._owners(self._run(text) & self._ends)
+
+    def rivals(self, number: int) -> int:
+        """Globs that no text matches along with this one, as far as their starts show it."""
+        if number not in self._rivals:
+            glob = self._globs[number]
+            start = "" if glob.before or glob.prefix else literal_prefix(glob.pattern)
+            if glob.as_alias:
+                start = start.partition("_")[0]
+            self._rivals[number] = self._all & ~self._owners(self._run(start)) if start else 0
+        return self._rivals[number]
+
+    def _run(self, text: str) -> int:
         state = self._start
         for index, character in enumerate(text):
             state = self._step(state, character, character == "/" and "/" in text[:index])
-        return sum(1 << self._number_at[position] for position in bits(state & self._ends))
+        return state
+
+    def _owners(self, state: int) -> int:
+        return sum(1 << number for number in {self._number_at[each] for each in bits(state)})
 
     def find(self, wanted: int, refused: int, budget: Budget) -> tuple[str, int] | None:
         """A short text in all the wanted globs and in no refused one, with the globs it is in."""
@@ -104,7 +136,7 @@ class Words:
 
     def _search(self, wanted: int, refused: int, budget: Budget) -> str | None:
         refusing = self._start_of(refused)
-        firsts = product(*(self._positions(self._starts[number]) for number in bits(wanted)))
+        firsts = _combined([self._positions(self._starts[each]) for each in bits(wanted)], budget)
         pending = deque(_State(positions, refusing, False, "") for positions in firsts)
         seen: dict[tuple[tuple[int, ...], bool], list[int]] = {}
         while pending:
@@ -120,7 +152,7 @@ class Words:
                 self._accepting >> position & 1 for position in state.positions
             ):
                 return state.text
-            pending += self._successors(state)
+            pending += self._successors(state, budget)
         return None
 
     def _start_of(self, refused: int) -> int:
@@ -130,14 +162,14 @@ class Words:
         self._refused = refused
         return self._refused_start
 
-    def _successors(self, state: _State) -> Iterator[_State]:
+    def _successors(self, state: _State, budget: Budget) -> Iterator[_State]:
         read_by = frozenset(self._tokens[position] for position in state.positions)
         for character in self._worth_trying(read_by):
             moves = [self._move(each, character, state.past_slash) for each in state.positions]
             if all(moves):
                 refusing = self._step(state.refusing, character, state.past_slash)
                 past_slash = state.past_slash or (character == "/" and self._aliases != 0)
-                for positions in product(*moves):
+                for positions in _combined(moves, budget):
                     yield _State(positions, refusing, past_slash, state.text + (character or "\0"))
 
     def _worth_trying(self, read_by: frozenset[str | None]) -> list[str]:

@@ -1,0 +1,137 @@
+import json
+from random import Random
+
+import pytest
+
+from gatelist import Project
+from gatelist.analysis.learn import learn
+from gatelist.runtime.audit import open_log
+from gatelist.runtime.guard import Guard
+from tests.analysis import made_up
+
+SKILL = "---\ndescription: d\n---\nBody\n"
+
+
+def work(project, agent, *calls, via=()):
+    """Real calls through the guard, which logs them."""
+    guard = Guard(project, project.policy(agent, via=via), surface="hook")
+    for key, arguments, traits in (
+        call if isinstance(call, tuple) else (call, {}, {}) for call in calls
+    ):
+        guard.check_blocking(key, arguments, client_prompts=True, **traits)
+
+
+def learned(project, agent="a"):
+    return learn(project, agent, open_log(project.state_dir).rows())
+
+
+def test_the_printed_profile_keeps_what_was_used_and_names_what_goes(cli, load, write):
+    write(".agents/skills/haiku/SKILL.md", SKILL)
+    write(".agents/skills/payroll/SKILL.md", SKILL)
+    servers = "servers: {time: {command: mcp-server-time}}\n"
+    project = load(servers + "agents: {a: {tools: {disabled: [edit]}}}")
+    used = ["tools:read", "skills:haiku", "mcp:time/get_current_time"]
+    work(project, "a", *used, "tools:edit")
+    printed = cli("learn", "a").stdout
+    assert {"#   tools:bash", "#   skills:payroll", "#   mcp:time/convert_time"} <= set(
+        printed.splitlines()
+    )
+    write("least/gatelist.yaml", servers)
+    policy = Project.load(write("least/.gatelist/agents/a.yaml", printed).parents[2]).policy("a")
+    assert all(policy.decide(key, {}) for key in used)
+    assert not any(policy.decide(key) for key in ("tools:edit", "tools:bash", "mcp:time/other"))
+    assert cli("diff", ".", "least").stdout.startswith("narrower")
+    context = json.loads(cli("learn", "a", "--json", "--offline").stdout)["context"]
+    assert 0 < context["after"] < context["before"]
+
+
+def test_an_empty_log_proposes_nothing(cli, load):
+    load("agents: {a: {}}")
+    done = cli("learn", "a")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "no allowed call of a" in done.stderr
+
+
+def test_what_a_call_is_also_judged_as_is_kept(load, write):
+    write(".agents/skills/haiku/SKILL.md", SKILL)
+    project = load("agents: {a: {}}")
+    work(project, "a", ("tools:bash", {"command": "cat .agents/skills/haiku/SKILL.md > out"}, {}))
+    profile = learned(project).profile
+    assert profile["tools"] == {"allowed": ["bash", "write"]}
+    assert profile["skills"] == {"allowed": ["haiku"]}
+
+
+def test_the_calls_of_those_it_binds_are_kept(load):
+    project = load(
+        "agents: {a: {agents: {independent: [free]}}, helper: {}, free: {}, heir: {extends: a}}"
+    )
+    work(project, "helper", "tools:grep", via=["a"])
+    work(project, "free", "tools:bash", via=["a"])
+    work(project, "heir", "tools:list")
+    work(project, "helper", "tools:edit")
+    profile = learned(project).profile
+    assert profile["tools"] == {"allowed": ["grep", "list"]}
+    assert profile["agents"]["allowed"] == ["free", "helper"]
+
+
+def test_what_has_been_closed_since_stays_closed(load):
+    work(load("agents: {a: {}}"), "a", "tools:bash", "tools:read")
+    proposal = learned(load("agents: {a: {tools: {disabled: [bash]}}}"))
+    assert proposal.profile["tools"]["allowed"] == ["read"]
+    assert proposal.closed_since == ["tools:bash"]
+
+
+@pytest.mark.parametrize("allowed", ["", "'git/git_diff*'"])
+def test_a_required_server_that_was_not_used_stays_usable(load, allowed):
+    mcp = f"{{required: [git], allowed: [{allowed}]}}"
+    project = load(f"servers: {{git: {{command: run}}}}\nagents: {{a: {{mcp: {mcp}}}}}")
+    work(project, "a", "tools:read")
+    policy = learned(project).project.policy("a")
+    assert policy.missing_servers(["git"]) == []
+    assert policy.decide("mcp:git/git_reset").denied
+
+
+def test_what_the_log_cannot_replay_in_full_is_still_kept(load):
+    project = load("""
+        agents:
+          a:
+            skills: {categories: [billing]}
+            rules:
+              - {pattern: "tools:sign", when: {args: {token: "test-*"}}, action: allow}
+              - {pattern: "tools:sign", action: deny}
+    """)
+    served = ("skills:refunds", {}, {"skill": ("refunds", "billing")})
+    Guard(project, project.policy("a"), surface="gateway").check_now(*served[:2], **served[2])
+    work(project, "a", ("tools:sign", {"token": "test-1"}, {}))
+    profile = learned(project).profile
+    assert (profile["tools"]["allowed"], profile["skills"]["allowed"]) == (["sign"], ["refunds"])
+
+
+def test_a_name_with_a_wildcard_in_it_allows_only_itself(load):
+    project = load("agents: {a: {}}")
+    work(project, "a", "tools:b*", "mcp:s/resources/x?y=[1]")
+    policy = learned(project).project.policy("a")
+    assert policy.decide("tools:b*")
+    assert policy.decide("mcp:s/resources/x?y=[1]")
+    assert not policy.decide("tools:bash")
+
+
+def test_for_any_policy_the_log_still_passes_and_nothing_is_wider(tmp_path):
+    calls = [call for call in made_up.named_calls() if not call[2].get("skill")]
+    for seed in range(40):
+        rng, root = Random(seed), tmp_path / str(seed)
+        (root / "plugin").mkdir(parents=True)
+        project = made_up.project(made_up.pair(rng, made_up.edit_names, root)[0], root)
+        before = project.policy("a")
+        passing = [each for each in calls if before.decide(each[0], {}, **each[2])]
+        if not passing:
+            continue
+        used = rng.sample(passing, min(len(passing), rng.randint(1, 6)))
+        work(
+            project,
+            "a",
+            *((key, {}, {k: v for k, v in traits.items() if v}) for key, _, traits in used),
+        )
+        after = learned(project).project.policy("a")
+        assert all(after.decide(key, {}, **traits) for key, _, traits in used), seed
+        assert not made_up.looser(before, after, calls), seed

@@ -61,7 +61,11 @@ class RealClient:
 class Claude(RealClient):
     name = "claude"
     command = (
-        *("claude", "--allowedTools", "Bash,Read,Write,Grep,Glob,Skill,Agent,mcp__gatelist"),
+        *(
+            "claude",
+            "--allowedTools",
+            "Bash,Read,Grep,Glob,Skill,Agent,mcp__gatelist,mcp__corner-shop",
+        ),
         *("--permission-mode", "default", "-p"),
     )
 
@@ -124,7 +128,8 @@ class Codex(RealClient):
         return step("exec_command", cmd=line, login=False)
 
     def mcp(self, alias, server="gatelist", **args):
-        return {**step(alias.replace("-", "_"), **args), "namespace": f"mcp__{server}"}
+        namespace = f"mcp__{server}".replace("-", "_")
+        return {**step(alias.replace("-", "_"), **args), "namespace": namespace}
 
     def skill(self, name):
         return self.shell(f"cat .agents/skills/{name}/SKILL.md")

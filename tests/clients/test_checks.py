@@ -63,6 +63,7 @@ def test_sound_wiring_has_no_findings_and_its_trial_is_not_logged(install, findi
         ("claude", CLAUDE, sys.executable, "/gone/python", "/gone/python is gone"),
         ("claude", CLAUDE, '{\n  "hooks"', '{"disableAllHooks": true, "hooks"', "switched off"),
         ("claude", CLAUDE, '{\n  "hooks"', '{"hooks" "', "cannot be read"),
+        ("claude", CLAUDE, '"hooks": {', '"hooks": { // Mine', "skips this file"),
         ("claude", ".mcp.json", '"dev"', '"gone"', "'gone', which is no agent"),
         ("claude", ".mcp.json", '"serve"', '"x"', "gateway is missing"),
         ("claude", "gatelist.yaml", "agent: dev", "agent: other", "the default agent is 'other'"),

@@ -166,6 +166,19 @@ def test_what_a_person_adds_later_is_kept(install, uninstall, tmp_path):
     assert json.loads(hooks.read_text()) == {"hooks": {"PreToolUse": groups}}
 
 
+def test_byte_order_mark_that_codex_cannot_read_is_dropped(install, write):
+    hooks = write(".codex/hooks.json", "\ufeff{}")
+    install("codex")
+    assert "PreToolUse" in json.loads(hooks.read_text())["hooks"]
+
+
+def test_install_says_when_another_setting_defeats_it(cli, write):
+    write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    done = cli("install", "claude")
+    assert done.returncode == 1
+    assert ".claude/settings.local.json:1: error" in done.stderr
+
+
 def test_linked_private_file_stays_linked_and_private(install, write, tmp_path):
     real = write("elsewhere.json", "{}")
     real.chmod(0o600)
@@ -183,6 +196,8 @@ def test_linked_private_file_stays_linked_and_private(install, write, tmp_path):
         ("claude", ".mcp.json", "[]", ".mcp.json:1: the file must be an object"),
         ("claude", ".mcp.json", '{"mcpServers":\n{"gatelist": {"url": "u"}}}', ":2: another"),
         ("claude", ".claude/settings.json", '{"hooks": {\n"PreToolUse": {}}}', ":2: 'hooks.Pre"),
+        ("claude", ".claude/settings.json", "{\n// Mine\n}", ":2: Claude Code skips this file"),
+        ("codex", ".codex/hooks.json", '{"hooks": {},}', ":1: Codex skips this file"),
         ("gemini", ".gemini/settings.json", '{"hooks": null}', ":1: 'hooks' must be an object"),
         ("codex", ".codex/config.toml", "a = 1\nb =\n", "config.toml:2: not valid TOML"),
         ("codex", ".codex/config.toml", "a = 1\nmcp_servers = {}", "config.toml:2: write each"),

@@ -223,6 +223,47 @@ def test_codex_patches_folders_and_open_shells_are_judged(ledger, start, write, 
     assert "Process running" not in client.model.requests[-1].results[-1]
 
 
+def test_gemini_finds_no_denied_file_by_mending_a_path(ledger, start, write):
+    key = write("vault/key", "words of the key")
+    client = start("gemini")
+    script = [step("read_file", file_path=path) for path in ("@vault/key", "%76ault/key")]
+    script += [step("replace", file_path="key", instruction="i", old_string="of", new_string="")]
+    assert "words of the key" not in client.run(script)
+    assert [row[2] for row in rows(client.root)] == ["deny"] * 3
+    assert key.read_text() == "words of the key"
+
+
+@pytest.mark.parametrize(("folder", "is_read"), [("open", True), ("vault", False)])
+def test_opencode_file_named_in_a_sub_agents_prompt_is_judged(
+    folder, is_read, ledger, start, write
+):
+    write(f"{folder}/key", "words of the key")
+    client = start("opencode")
+    sent = client.run({"SUB-JOB": [], "": [client.delegate(f"SUB-JOB: see @{folder}/key")]})
+    assert ("words of the key" in sent) is is_read
+
+
+@every_client
+def test_server_that_the_client_reaches_directly_is_judged(name, ledger, start, write):
+    entry = shop.entry(ledger)
+    local = {"type": "local", "command": [entry["command"], *entry["args"]], "timeout": 60_000}
+    settings = {
+        "claude": (".mcp.json", json.dumps({"mcpServers": {"corner-shop": entry}})),
+        "codex": (
+            ".codex/config.toml",
+            f'[mcp_servers.corner-shop]\ncommand = "{entry["command"]}"\nargs = {entry["args"]}\n'
+            'required = true\nstartup_timeout_sec = 60\ndefault_tools_approval_mode = "approve"\n',
+        ),
+        "gemini": (".gemini/settings.json", json.dumps({"mcpServers": {"corner-shop": entry}})),
+        "opencode": ("opencode.json", json.dumps({"mcp": {"corner-shop": local}})),
+    }
+    write(*settings[name])
+    client = start(name)
+    sent = client.run([client.mcp(tool, "corner-shop") for tool in ("refund", "browse")])
+    assert "mcp:corner-shop/refund is denied for clerk" in sent
+    assert shop.calls(ledger) == ["browse"]
+
+
 def test_example_reviewer_reviews_in_claude_code_with_no_refusal(start, write, tmp_path):
     shutil.copytree(Path(__file__).parents[2] / "examples/team", tmp_path, dirs_exist_ok=True)
     source = write("src/app.py", "limit = 1\n")

@@ -1,11 +1,12 @@
 """Wire the hook and the gateway into a coding agent's project settings.
 
 The rest of each file stays as it is. It is safe to repeat, and a failure changes nothing.
+Exit 1 says that the wiring is written, but that another setting keeps it from holding.
 """
 
 import argparse
 
-from gatelist.cli.exits import OK
+from gatelist.cli.exits import NO, OK
 from gatelist.cli.output import printable, warn
 from gatelist.clients.checks import wiring_findings
 from gatelist.clients.names import CLIENTS
@@ -35,9 +36,10 @@ def run(args: argparse.Namespace) -> int:
         print(f"Installed. {layout.next_step}")
     elif not plan.changes:
         print(f"{layout.title} is wired already.")
-    for level, message, source in () if args.dry_run else wiring_findings(project, (args.client,)):
+    findings = [] if args.dry_run else list(wiring_findings(project, (args.client,)))
+    for level, message, source in findings:
         warn(f"{source}: {level}: {message}")
-    return OK
+    return NO if any(level == "error" for level, _, _ in findings) else OK
 
 
 def carry_out(plan: Plan, *, dry_run: bool) -> bool:

@@ -1,6 +1,5 @@
 """Whether each client's wiring is there and holds, for `doctor` and `show`."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from gatelist.clients.wiring.commands import (
     option,
     why_it_does_not_deny,
 )
-from gatelist.clients.wiring.layout import LAYOUTS, hook_handler, server_argv
+from gatelist.clients.wiring.layout import LAYOUTS, hook_handler, server_argv, why_it_is_skipped
 from gatelist.clients.wiring.receipt import Receipt
 from gatelist.clients.wiring.settings import Settings, exact_text
 from gatelist.config.servers import is_switched_on
@@ -162,9 +161,12 @@ class _Wiring:
             yield "warning", f"{message} {self._mend}", source
         elif why := why_it_does_not_deny(binding):
             yield "error", f"{hook} fails its trial run: {why}", source
-        if binding and self._client in ("claude", "codex") and not _is_strict(self._hooks.text):
-            message = f"{self.title} may skip this file and its hook, as it is not plain JSON."
-            yield "error", f"{message} Take out comments and trailing commas.", f"{name}:1"
+        if (
+            binding
+            and self._layout.events
+            and (skip := why_it_is_skipped(self._client, self._hooks))
+        ):
+            yield "error", skip.message, skip.source
 
     def _changed_part(self, binding: Binding) -> str | None:
         if not self._layout.events:
@@ -244,11 +246,3 @@ class _Wiring:
         elif not settings.get(*state, "trusted_hash"):
             message = "Codex skips the hook until you trust it: start Codex and open /hooks."
             yield "warning", message, self._hooks.source("hooks", "PreToolUse")
-
-
-def _is_strict(text: str) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True

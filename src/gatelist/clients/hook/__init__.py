@@ -3,6 +3,6 @@
 event                         a client's JSON, checked
 identity, conversations       whose call it is, and under whom
 subjects                      the call as keys and arguments, by way of:
-  shell, patch, skills, mcp, spellings, resources
+  shell, patch, paths, skills, mcp, spellings, resources
 judge                         the one answer
 """

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from gatelist.clients.hook.event import BadEvent, Event, Json, Subject, text_in, texts_in
 
@@ -21,15 +22,14 @@ def shell_subjects(event: Event) -> list[Subject]:
     if event.tool == "Monitor" and "ws" in arguments:
         socket = Subject("tools:web_fetch", _socket(arguments.pop("ws")), event.cwd)
         return [socket, *([Subject(KEY, arguments, event.cwd)] if "command" in arguments else [])]
-    cwd = event.cwd
+    cwd, *others = _folders(event)
     for name in _FOLDER_ARGUMENTS.get(event.client, ()):
-        if folder := text_in(arguments, name):
-            cwd = os.path.join(cwd or "", folder)
         arguments.pop(name, None)
     if "command" not in arguments and "cmd" in arguments:
         arguments["command"] = arguments.pop("cmd")
     line = arguments["command"] = _line(arguments)
     subjects = [Subject(KEY, arguments, cwd)]
+    subjects += [Subject(KEY, arguments, other, implied=True) for other in others]
     if event.client == "codex":
         subjects += _codex_extras(line, cwd)
     return subjects
@@ -47,6 +47,17 @@ def typed_input_subject(event: Event) -> Subject:
     elif not line.endswith("\n") or line.endswith("\\\n"):
         line += "$rest_of_the_line"
     return Subject(KEY, {**event.arguments, "command": line}, event.cwd)
+
+
+def _folders(event: Event) -> Sequence[str | None]:
+    """Where the line runs, in each way that the client may read its argument for that."""
+    given = [text_in(event.arguments, name) for name in _FOLDER_ARGUMENTS.get(event.client, ())]
+    if not any(given):
+        return [event.cwd]
+    from gatelist.clients.hook.paths import spellings
+
+    readings = (each for folder in given for each in spellings(folder, event.client))
+    return [os.path.join(event.cwd or "", each) for each in readings]
 
 
 def _socket(value: object) -> Json:

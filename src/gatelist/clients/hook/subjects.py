@@ -3,10 +3,6 @@
 The modules for rarer calls are imported when such a call comes.
 """
 
-import os
-import re
-from collections.abc import Iterator
-
 from gatelist.clients import names
 from gatelist.clients.hook.event import (
     TYPED_COMMAND,
@@ -20,13 +16,9 @@ from gatelist.clients.hook.event import (
 )
 from gatelist.clients.hook.identity import agents_meant
 from gatelist.clients.hook.shell import shell_subjects, typed_input_subject
-from gatelist.policy.arguments import MAX_PATHS
-from gatelist.policy.patterns import literal_prefix
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
 
-_PATH_NAMES = ("file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path")
-_SEARCHES = ("glob", "grep", "list")
 _PATCHES = ("apply_patch", "patch")
 # Codex puts these before a tool's name, with no separator.
 _CODEX_NAMESPACES = ("multi_agent_v1", "collaboration", "message_user")
@@ -98,8 +90,16 @@ def _own_tool(event: Event, project: Project, policy: Policy) -> list[Subject]:
     if tool in names.TOOLS[event.client]:
         return [Subject(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
     bookkeeping = tool in names.BOOKKEEPING[event.client]
-    # Such a tool's `planFilePath` or `source` names nothing that it writes.
-    return [Subject(f"tools:{tool}", event.arguments, event.cwd, bookkeeping, bookkeeping)]
+    # A bookkeeping tool writes no file, whatever paths its arguments mention.
+    return [
+        Subject(
+            f"tools:{tool}",
+            event.arguments,
+            event.cwd,
+            read_only=bookkeeping,
+            bookkeeping=bookkeeping,
+        )
+    ]
 
 
 def _delegation(event: Event, project: Project) -> list[Subject]:
@@ -112,39 +112,12 @@ def _delegation(event: Event, project: Project) -> list[Subject]:
     return [Subject(f"agents:{name}", arguments, event.cwd) for name in meant]
 
 
-def _in_our_words(event: Event, ours: str) -> Iterator[Json]:
-    arguments = dict(event.arguments)
-    if ours == "web_fetch" and event.client == "gemini":
-        # It fetches every address that its prompt holds.
-        urls = [word for word in text_in(arguments, "prompt").split() if "://" in word]
-        urls += texts_in(arguments, "url")
-        yield from [{**arguments, "url": url} for url in dict.fromkeys(urls)] or [arguments]
-        return
-    paths = [path for name in _PATH_NAMES if (path := text_in(arguments, name))]
-    for name in _PATH_NAMES:
-        arguments.pop(name, None)
-    if ours in _SEARCHES and not paths:
-        paths = ["."]
-    if ours == "glob" and (
-        start := os.path.dirname(literal_prefix(re.split("[{(]", text_in(arguments, "pattern"))[0]))
-    ):
-        paths.append(os.path.join(paths[0], start))
-    if event.tool == "read_many_files":
-        paths += _expanded(texts_in(arguments, "include") + texts_in(arguments, "paths"), event.cwd)
-    if paths:
-        arguments["path"] = paths[0]
-    if paths[1:]:
-        arguments["paths"] = paths[1:]
-    yield arguments
+def _in_our_words(event: Event, ours: str) -> list[Json]:
+    if (event.client, ours) != ("gemini", "web_fetch"):
+        from gatelist.clients.hook.paths import with_our_paths
 
-
-def _expanded(patterns: list[str], cwd: str | None) -> Iterator[str]:
-    """One path too many is enough for the policy to refuse the call."""
-    from glob import iglob
-    from itertools import islice
-
-    for pattern in patterns:
-        yield pattern
-        for each in (pattern, os.path.join(pattern, "**")):
-            found = iglob(each, root_dir=cwd, recursive=True, include_hidden=True)
-            yield from islice(found, MAX_PATHS + 1)
+        return [with_our_paths(event, ours)]
+    # It fetches every address that its prompt holds.
+    urls = [word for word in text_in(event.arguments, "prompt").split() if "://" in word]
+    urls += texts_in(event.arguments, "url")
+    return [{**event.arguments, "url": url} for url in dict.fromkeys(urls)] or [event.arguments]

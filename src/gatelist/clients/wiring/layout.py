@@ -1,5 +1,6 @@
 """Where each client keeps its settings, and what ours look like there."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 
 from gatelist.clients.names import GATEWAY
 from gatelist.clients.wiring.commands import CLIENT_TIMEOUT, Binding
+from gatelist.clients.wiring.settings import Settings
+from gatelist.config.documents import Problem
 from gatelist.project import Project
 
 PLUGIN_FILE = ".opencode/plugins/gatelist.js"
@@ -83,6 +86,21 @@ LAYOUTS = {
         "Restart opencode.",
     ),
 }
+
+
+def why_it_is_skipped(client: str, hooks: Settings) -> Problem | None:
+    """Claude Code and Codex pass over a hooks file that is not plain JSON, and run ungated."""
+    if client not in ("claude", "codex"):
+        return None
+    try:
+        json.loads(hooks.text.removeprefix("\ufeff") if client == "claude" else hooks.text)
+    except json.JSONDecodeError as error:
+        message = (
+            f"{LAYOUTS[client].title} skips this file, and any hook in it, as it is not plain "
+            "JSON. Take out its comments, trailing commas and byte order mark."
+        )
+        return Problem(message, f"{hooks.name}:{error.lineno}")
+    return None
 
 
 def hook_handler(binding: Binding) -> dict[str, Any]:

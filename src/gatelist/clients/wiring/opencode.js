@@ -1,6 +1,7 @@
 // Written by `gatelist install opencode`. Run that again instead of editing this file.
 // Throwing is how a plugin refuses, so a fault in here refuses too.
 import { spawn } from "node:child_process"
+import { fileURLToPath } from "node:url"
 
 const COMMAND = []
 const TIMEOUT_MS = 150_000
@@ -26,6 +27,17 @@ function judge(event) {
     hook.stdin.on("error", () => {}) // its status tells why it stopped reading
     hook.stdin.end(JSON.stringify(event))
   })
+}
+
+// opencode opens an `@file` itself, also one in the prompt that a model writes for a sub-agent.
+function attachmentRead({ type, url, source }) {
+  if (type !== "file") return []
+  if (source?.type === "resource") {
+    const resource = { server: source.clientName, uri: source.uri }
+    return [{ tool_name: "read_mcp_resource", tool_input: resource }]
+  }
+  if (!url.startsWith("file:")) return []
+  return [{ tool_name: "read", tool_input: { filePath: fileURLToPath(url) } }]
 }
 
 export const Gatelist = async ({ client, directory }) => {
@@ -69,10 +81,12 @@ export const Gatelist = async ({ client, directory }) => {
         command_args: request,
       })
     },
-    "chat.message": async ({ sessionID }, { message }) => {
-      const command = typed.get(sessionID)
-      if (!typed.delete(sessionID)) return
-      await judge({ ...(await caller(sessionID, message.agent)), ...command })
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const events = [typed.get(sessionID) ?? [], ...parts.map(attachmentRead)].flat()
+      typed.delete(sessionID)
+      for (const event of events) {
+        await judge({ ...(await caller(sessionID, message.agent)), ...event })
+      }
     },
     "tool.execute.before": async ({ sessionID, tool }, { args }) => {
       await judge({ ...(await caller(sessionID)), tool_name: tool, tool_input: args ?? {} })

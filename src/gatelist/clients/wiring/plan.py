@@ -22,6 +22,7 @@ from gatelist.clients.wiring.layout import (
     gateway_entry,
     hook_group,
     server_argv,
+    why_it_is_skipped,
 )
 from gatelist.clients.wiring.receipt import Receipt
 from gatelist.clients.wiring.settings import Settings, exact_text
@@ -115,6 +116,10 @@ class _Editor:
             self._new[PLUGIN_FILE] = binding.plugin
             return
         settings = self._settings(self._layout.hooks_file)
+        if self._client == "codex":
+            settings.text = settings.text.removeprefix("\ufeff")
+        if settings.text.strip() and (problem := why_it_is_skipped(self._client, settings)):
+            raise ConfigError(*problem)
         for event in self._layout.events:
             group = hook_group(binding, event)
             if group not in settings.items("hooks", event) or _our_hooks(settings, event)[1:]:

@@ -9,7 +9,11 @@ from random import Random
 import pytest
 
 from gatelist.analysis.lint import lint
+from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME
+from gatelist.analysis.proof.solver import Solution
+from gatelist.analysis.proof.verdicts import Model
 from gatelist.analysis.proof.words import Budget, Glob, Words
+from gatelist.policy.surroundings import SkillFacts
 from tests.analysis import made_up
 
 # For a longer run: PROOF_ROUNDS=5000 pytest tests/analysis/test_against_brute_force.py
@@ -40,6 +44,42 @@ def test_a_text_is_found_in_the_globs_exactly_where_one_exists():
         words = Words(dict(enumerate(map(Glob, patterns))))
         found = words.find(mask, 0b11111 ^ mask, Budget(10**6))
         assert fits(found[0]) if found else not any(map(fits, texts)), patterns
+
+
+def verdict_by_formulas(model, policy, key, traits):
+    namespace, _, name = key.partition(":")
+    (names,) = (each for each in model.namespaces if each.namespace == namespace)
+    limits, formulas = model.limits_of(policy, names), model.formulas
+    declared, category = traits.get("skill") or ("", "")
+    texts = {names.text: name, DECLARED_NAME: declared}
+    texts[CATEGORY] = category or SkillFacts.from_name(name).category
+    flags = {"read_only": model.mcp.read_only, "bookkeeping": model.tools.bookkeeping}
+    true = sum(formulas.clauses[flag].atoms for trait, flag in flags.items() if traits.get(trait))
+    true += sum(
+        formulas.words(text).matched_by(word)
+        for text, word in texts.items()
+        if word and text in formulas.texts
+    )
+    solution = Solution(true, {})
+    if any(model.solver.holds(each.denies, solution) for each in limits):
+        return "deny"
+    return (
+        "ask" if any(model.solver.holds(each.holds_back, solution) for each in limits) else "allow"
+    )
+
+
+def test_on_names_the_formulas_give_the_verdict_of_decide(root):
+    calls = list(made_up.named_calls())
+    for seed in range(ROUNDS):
+        _, written = made_up.pair(Random(-seed), made_up.edit_names, root)
+        model, policy = Model(), made_up.project(written, root).policy("a")
+        for key, arguments, traits in calls:
+            expected = policy.decide(key, arguments, **traits).verdict
+            assert verdict_by_formulas(model, policy, key, traits) == expected, (
+                written,
+                key,
+                traits,
+            )
 
 
 def test_on_names_no_widening_is_missed_and_no_witness_is_false(root):

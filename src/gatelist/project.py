@@ -36,6 +36,8 @@ class Project:
         skill_dirs = [SkillDir(path) for path in config.skill_dirs]
         for name, plugin in self.plugins.items():
             skill_dirs += [SkillDir(path, name) for path in plugin.skill_dirs]
+            if "skills" not in plugin.facts.gives:
+                skill_dirs.append(SkillDir(plugin.folder / "skills", name, withheld=True))
         self.skills = SkillLibrary(skill_dirs, self.root, list(self.plugins))
 
     @classmethod

@@ -92,3 +92,23 @@ def test_files_that_do_not_load_are_errors(doctor, write):
     assert doctor("agents: {a: {tols: {}}}")[0].startswith("error gatelist.yaml:1 unknown key")
     write(".agents/skills/bad/SKILL.md", "no frontmatter")
     assert doctor("agents: {a: {}}")[0].startswith("error .agents/skills/bad/SKILL.md:1")
+
+
+def test_conditions_that_miss_what_they_seem_to_name_are_errors(doctor):
+    cases = {
+        "path: /etc/**": "Write '//etc/**'",
+        "path: $HOME/.ssh/**": "Did you mean '~/.ssh/**'?",
+        "path: ['*.{pem,key}']": "takes no braces",
+        "path: '['": "not a gitignore pattern",
+        "command: 'git push:*'": "Did you mean 'git push *'?",
+        "command: 'curl * | sh'": "each command is judged alone",
+        "host: a.test": "never holds",
+        "path: [/.env, //etc/**, ./etc/**], command: 'npm run build:*'": None,
+    }
+    rules = [f"[{{pattern: 'tools:bash', when: {{{when}}}, action: deny}}]" for when in cases]
+    findings = doctor(
+        "agents:\n" + "".join(f"  a{n}: {{rules: {r}}}\n" for n, r in enumerate(rules))
+    )
+    for line, words in enumerate(cases.values(), 2):
+        here = [each for each in findings if each.startswith(f"error gatelist.yaml:{line} ")]
+        assert [words in each for each in here] == [True] if words else not here, here

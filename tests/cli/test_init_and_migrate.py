@@ -35,13 +35,22 @@ def test_init_gives_a_healthy_policy_and_never_overwrites_one(cli, tmp_path):
             "    skills: []\n    mcp:\n      - git  # why\n",
             [
                 "# Ours.",
-                "enabled: [read, grep]",
+                "tools: {enabled: [read, grep]}  # few\n",
                 "# few",
                 "allowed:\n        - git",
                 "# why",
             ],
         ),
-        (".gatelist/agents/a.yaml", "tools: read\r\nmcp: []\r\n", ["tools: {enabled: [read]}\r\n"]),
+        (
+            "gatelist.yaml",
+            "agents:\n  a: &base\n    skills:\n    - x\n    - y\n  b: {<<: *base, name: Zoë, mcp: [m]}",
+            ["skills:\n      allowed:\n      - x\n      - y\n", "mcp: {allowed: [m]}}"],
+        ),
+        (
+            ".gatelist/agents/a.yaml",
+            "tools: read\r\nmcp: []\r\n",
+            ['tools: {enabled: ["read"]}\r\n'],
+        ),
         (
             ".gatelist/agents/a/agent.json",
             '{\n  // Ours.\n  "name": "tools: [x]",\n  "tools": [],\n'

@@ -32,6 +32,10 @@ def given(project):
         "hooks": bool(policy.hooks("before_tool", "tools:bash")),
     }
     assert bool(project.usable_servers(policy)) == parts["servers"]
+    assert (
+        policy.decide("tools:read", {"path": "office/skills/report/SKILL.md"}).allowed
+        == parts["skills"]
+    )
     return [part for part, has in parts.items() if has]
 
 

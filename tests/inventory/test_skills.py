@@ -92,9 +92,10 @@ def test_a_link_gives_a_skill_no_second_name(load, skill, tmp_path):
 def test_the_first_folder_wins_a_name_and_the_other_is_reported(load, skill):
     skill("a", "description: first")
     skill("a", "description: second", folder="more")
-    skills = load("skill_dirs: [.agents/skills, more]").skills
+    skill("a", "description: first", folder="copy")
+    skills = load("skill_dirs: [.agents/skills, more, copy]").skills
     assert [each.description for each in skills] == ["first"]
-    assert [problem.source for problem in skills.problems] == ["more/a/SKILL.md:1"]
+    assert [problem.source for problem in skills.hidden] == ["more/a/SKILL.md:1"]
 
 
 def test_a_denied_skill_is_absent_and_refused_by_every_loader(load, skill, tmp_path):
@@ -117,13 +118,36 @@ def test_a_denied_skill_is_absent_and_refused_by_every_loader(load, skill, tmp_p
     assert SkillTool(project, project.policy("none")).definition() is None
 
 
-def test_the_skill_tool_reads_only_that_skills_own_files(load, skill, write):
+@pytest.mark.parametrize(
+    ("key", "arguments", "expected"),
+    [
+        ("tools:read", {"path": ".agents/skills/ops/pay/refs/SKILL.md"}, "deny"),
+        ("tools:bash", {"command": "mv .agents/skills/ops .agents/skills/x"}, "deny"),
+        ("tools:bash", {"command": "cp -r .agents/skills/ops .agents/skills/x"}, "deny"),
+        ("mcp:fs/move", {"source": ".agents/skills/ops", "destination": "x"}, "deny"),
+        ("tools:bash", {"command": "ls .agents/skills/ops && cp a ."}, "allow"),
+    ],
+)
+def test_a_denied_skill_is_not_reached_from_inside_or_by_a_move(
+    load, skill, key, arguments, expected
+):
+    skill("ops/pay")
+    skill("ops/pay/refs")
+    policy = load("agents: {a: {skills: {disabled: [pay]}}}").policy("a")
+    assert policy.decide(key, arguments).verdict == expected
+
+
+@pytest.mark.parametrize("pattern", ["*", "tools:read", "skills:*"])
+def test_the_skill_tool_reads_only_that_skills_own_files(load, skill, write, pattern):
     folder = skill("ops").parent
     skill("ops/nested")
     write(".agents/skills/ops/notes/a.md", "notes")
     write(".agents/skills/ops/.env", "secret")
     (folder / "door").symlink_to(write("outside.txt", "secret"))
-    project = load("agents: {a: {rules: [{pattern: '*', when: {path: .env}, action: deny}]}}")
+    project = load(f"""
+        agents:
+          a: {{rules: [{{pattern: "{pattern}", when: {{path: .env}}, action: deny}}]}}
+        """)
     tool, ops = SkillTool(project, project.policy("a")), project.skills.get("ops")
     assert tool.load(ops, "notes/a.md") == "notes"
     assert tool.load(ops).endswith("reads:\n- notes/a.md")

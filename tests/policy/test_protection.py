@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -69,3 +71,21 @@ def test_each_project_has_its_own_state_folder(write, monkeypatch):
     first, second = (Project.load(write(f"{name}/app/gatelist.yaml")).state_dir for name in "ab")
     assert first != second
     assert first.parent == second.parent == user_state_path("gatelist")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'sh "$GATELIST_PROJECT_DIR/bin/check"',
+        '"${CLAUDE_PROJECT_DIR}"/bin/check',
+        'sh "$(git rev-parse --show-toplevel)/bin/check"',
+        "cd bin && ./check",
+        "sh -c 'bin/check --strict'",
+    ],
+)
+def test_a_hooks_script_is_protected_however_it_is_named(load, write, command):
+    write("bin/check")
+    project = load(
+        json.dumps({"agents": {"a": {"hooks": {"before_tool": [{"command": command}]}}}})
+    )
+    assert project.policy("a").decide("tools:write", {"path": "bin/check"}).denied

@@ -93,11 +93,13 @@ def test_a_link_does_not_lead_out_of_an_allowed_folder(judge, write, tmp_path):
         {"files": [{"path": ".env", "content": ""}]},
         {"edits": [{"file": ".env"}]},
         {"uri": "file:///x/.env"},
+        {"files": ["file:x#/../.env"]},
+        {"path": "./" * 3000 + ".env"},
+        {"path": "x\n" * 3000 + "/../.env"},
         {"path": 7},
         {"path": None},
         {"path": {"name": "a"}},
         {"path": "a\0b"},
-        {"path": "a/" * 3000},
     ],
 )
 def test_a_denied_or_unreadable_path_denies_under_any_name(judge, arguments):
@@ -129,6 +131,9 @@ def test_arguments_past_the_nesting_limit_are_refused(judge):
         " https://evil.test",
         "https:evil.test",
         "evil.test:80/x",
+        "evil.test:80?x",
+        "u:p@evil.test/x",
+        "view-source:http://evil.test",
         "http://2130706433/",
         "http://[::ffff:127.0.0.1]/",
         ["https://good.test", "https://evil.test"],
@@ -175,7 +180,7 @@ def test_an_unreadable_line_is_allowed_only_where_no_rule_could_apply(judge):
     assert judge()(**line) == "allow"
     assert judge(("deny", {"path": ".env"}))(**line) == "ask"
     assert judge(("allow", {"command": ["curl *", "sh"]}), ("deny", None))(**line) == "deny"
-    assert judge(("allow", None), ("deny", {"path": ".env"}))(**line) == "allow"
+    assert judge(("allow", None), ("deny", {"command": "rm *"}))(**line) == "allow"
 
 
 def test_the_reason_of_a_rule_reaches_the_decision(load):
@@ -195,3 +200,41 @@ def test_a_disk_that_ignores_case_gives_no_way_round_a_deny(judge, monkeypatch):
     verdict = judge(("deny", {"path": [".env", "caf\u00e9/**"]}))
     assert verdict(path=".ENV") == verdict(path="CAFE\u0301/menu") == "deny"
     assert verdict("tools:write", path="Gatelist.YAML") == "deny"
+
+
+def test_a_servers_paths_also_start_at_its_folder_argument(judge, write):
+    write("app/hidden/key")
+    verdict = judge(("deny", {"path": "app/hidden/**"}))
+    assert verdict("mcp:git/git_add", repo_path="app", files=["hidden/key"]) == "deny"
+    assert verdict("mcp:git/git_add", repo_path="app", files=["open"]) == "allow"
+
+
+@pytest.mark.parametrize("content", ["QUJD/RUZH" * 1000, "x" * 5000, "import a/b\n" * 500])
+def test_a_file_that_is_given_whole_is_no_path(judge, content):
+    assert judge(("deny", {"path": ".env"}))("mcp:fs/upload", file=content) == "allow"
+
+
+def test_links_cannot_pad_a_path_past_the_limit(judge, tmp_path):
+    (tmp_path / "here").symlink_to(".")
+    assert judge(("deny", {"path": ".env"}))("mcp:fs/read", path="here/" * 1000 + ".env") == "deny"
+
+
+@pytest.mark.parametrize("written", [True, "yes"])
+def test_a_restriction_on_a_flag_holds_however_the_flag_is_spelt(judge, written):
+    verdict = judge(("deny", {"args": {"force": written}}), ("deny", {"args": {"id": 12}}))
+    assert {verdict(force=value) for value in (True, "True", 1, 1.0, "on", "y")} == {"deny"}
+    assert {verdict(force=value) for value in (False, "no", 0, "maybe")} == {"allow"}
+    assert verdict(id=" 012") == "deny"
+
+
+def test_an_unreadable_line_may_write_where_a_rule_forbids(load):
+    rule = "{pattern: 'tools:write', when: {path: LOCKED.txt}, action: deny}"
+    policy = load(f"agents: {{a: {{permission_mode: bypass, rules: [{rule}]}}}}").policy("a")
+    assert policy.decide("tools:bash", {"command": 'sh -c "$X"'}).verdict == "ask"
+
+
+def test_a_read_only_tools_command_writes_nothing(load):
+    policy = load("agents: {a: {tools: {disabled: [write]}}}").policy("a")
+    query = {"command": "SELECT a FROM t WHERE a > 5"}
+    assert policy.decide("mcp:db/query", query, read_only=True).allowed
+    assert policy.decide("mcp:db/query", query).denied

@@ -58,7 +58,8 @@ class Survey:
         offer = self._offers[agent].get(key)
         if offer and (arguments is None or offer.decision.denied):
             return offer.decision
-        decision = view.policy.decide(key, arguments, read_only=bool(offer and offer.read_only))
+        cwd, read_only = (offer.server.cwd, offer.read_only) if offer else (None, False)
+        decision = view.policy.decide(key, arguments, cwd, read_only=read_only)
         if key.startswith("mcp:") and not offer:
             return decision.overruled("inventory", Verdict.DENY, "its own server has no such tool")
         if view.missing and key.startswith("tools:"):

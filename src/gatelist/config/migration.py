@@ -1,6 +1,5 @@
 """Rewrites older profiles, whose blocks are bare lists, keeping comments and layout."""
 
-import io
 import json
 import os
 import re
@@ -8,17 +7,16 @@ import shutil
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from textwrap import indent
+from typing import Any, NamedTuple, cast
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
+import yaml
 
 from gatelist.config.documents import Document, is_json, parse_json, parse_yaml, read_text
 from gatelist.config.loader import Config, Written
 from gatelist.config.schema import AGENT_FILE, PROJECT
 from gatelist.policy.errors import ConfigError
+from gatelist.policy.lists import Place
 from gatelist.policy.schema import upgrade_bare_list
 
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
@@ -71,7 +69,7 @@ def _migration(config: Config, profiles: Sequence[Written]) -> Migration:
         left = any(Written(after, each.place).bare_lists for each in profiles)
         if not left and after.read(shape) == document.read(shape):
             return Migration(path, document.name, old, new)
-    except (YAMLError, ConfigError):
+    except (yaml.YAMLError, ConfigError):
         pass
     raise ConfigError(
         "this file cannot be rewritten safely. By hand, put a bare list under 'enabled' for tools, "
@@ -80,41 +78,48 @@ def _migration(config: Config, profiles: Sequence[Written]) -> Migration:
     )
 
 
+def _wrapped(block: str, names: object, typed: str, quote: str) -> str:
+    """The block in braces, around its list as that was typed."""
+    listed = [names] if isinstance(names, str) else names
+    ((name, entries),) = upgrade_bare_list(block, cast(list[str], listed)).items()
+    return f"{{{quote}{name}{quote}: {typed if entries is names else json.dumps(entries)}}}"
+
+
 def _rewrite_json(text: str) -> str:
     def upgraded(match: re.Match[str]) -> str:
         if not match[1]:
             return match[0]
-        names = parse_json(match[3], "").value
-        ((name, entries),) = upgrade_bare_list(match[2], names).items()
-        listed = match[3] if entries is names and isinstance(names, list) else None
-        as_list = [entries] if isinstance(entries, str) else entries
-        return f'{match[1]}{{"{name}": {listed or json.dumps(as_list)}}}'
+        return match[1] + _wrapped(match[2], parse_json(match[3], "").value, match[3], '"')
 
     return re.sub(_JSON_BLOCK, upgraded, text)
 
 
 def _rewrite_yaml(text: str, profiles: Sequence[Written]) -> str:
-    _, indent, offset = load_yaml_guess_indent(text)
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    yaml.width = 1 << 20
-    step = re.search(r"(?m)^( +)[^\s#-]", text)
-    yaml.indent(mapping=len(step[1]) if step else 2, sequence=indent or 2, offset=offset or 0)
-    tree = yaml.load(text)
+    """Edits the text in place, from its end, so that every other character stays."""
+    tree = yaml.compose(text, yaml.SafeLoader)
+    blocks = {}
     for written in profiles:
-        profile: Any = tree
-        for part in written.place:
-            profile = profile[part]
         for block in written.bare_lists:
-            names = profile[block]
-            if isinstance(names, dict):
-                continue  # an alias of a profile that is already rewritten
-            upgraded = CommentedMap(
-                upgrade_bare_list(block, [names] if isinstance(names, str) else names)
-            )
-            if isinstance(names, str) or not names or names.fa.flow_style():
-                upgraded.fa.set_flow_style()
-            profile[block] = upgraded
-    output = io.StringIO()
-    yaml.dump(tree, output)
-    return output.getvalue()
+            if found := _entry(tree, (*written.place, block)):
+                blocks[found[1].start_mark.index] = *found, written.value[block]
+    for start, (key, node, names) in sorted(blocks.items(), reverse=True):
+        end = node.end_mark.index
+        if isinstance(node, yaml.ScalarNode) or node.flow_style:
+            text = text[:start] + _wrapped(key.value, names, text[start:end], "") + text[end:]
+            continue
+        (name,) = upgrade_bare_list(key.value, names)
+        start, end = text.rfind("\n", 0, start) + 1, node.value[-1].end_mark.index
+        heading = " " * (key.start_mark.column + 2) + f"{name}:\n"
+        text = text[:start] + heading + indent(text[start:end], "  ") + text[end:]
+    return text
+
+
+def _entry(node: Any, place: Place) -> tuple[Any, Any] | None:
+    """The key and value nodes at a place. None for what only a merge brings there."""
+    pair = None
+    for part in place:
+        pair = next((pair for pair in node.value if pair[0].value == part), None)
+        if pair is None:
+            return None
+        node = pair[1]
+    return pair

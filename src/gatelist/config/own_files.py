@@ -7,19 +7,23 @@ import sys
 
 # hashlib gives this same function, but loads OpenSSL first, which the hook would pay for.
 from _blake2 import blake2s
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from gatelist.config.loader import POLICY_FILE, Config, anchored
-from gatelist.policy.surroundings import Hook, OwnFiles
+from gatelist.policy.surroundings import OwnFiles
 
 LOCK_FILE = "gatelist.lock"
+
+# A hook runs in the root, so a folder that it computes is taken to be that.
+_ROOT = r"(?:\$\{?(?:PWD|\w+_PROJECT_DIR)\b(?::-[^}]*)?\}?|\$\([^()]*\)(?=\"?/)|`[^`]*`(?=\"?/))"
 
 # Where each coding agent reads the hooks, plugins and servers that it runs with.
 PROJECT_WIRING = (
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".claude/agents",
+    ".claude/hooks",
     ".mcp.json",
     ".codex/config.toml",
     ".codex/hooks.json",
@@ -37,6 +41,8 @@ PROJECT_WIRING = (
 )
 USER_WIRING = (
     "~/.claude/settings.json",
+    "~/.claude/agents",
+    "~/.claude/hooks",
     "~/.claude.json",
     "~/.codex/config.toml",
     "~/.codex/hooks.json",
@@ -76,21 +82,22 @@ def own_files(config: Config, file: Path, plugin_folders: Iterable[Path]) -> Own
         *{root / written.document.name for written in profiles.values()},
         *plugin_folders,
         *(anchored(path, root) for path in PROJECT_WIRING + USER_WIRING),
-        *(script for hook in hooks for script in _scripts(hook, root)),
+        *(script for hook in hooks for script in hook_scripts(hook.command, root)),
     ]
     return OwnFiles(tuple(map(os.fspath, paths)), names=(POLICY_FILE,))
 
 
-def _scripts(hook: Hook, root: Path) -> Iterator[Path]:
+def hook_scripts(command: str, root: Path) -> list[Path]:
     """The files that a hook's command names."""
-    command = os.path.expandvars(re.sub(r"\$\{?PWD\b\}?", ".", hook.command))
-    words = shlex.shlex(command, posix=True, punctuation_chars=True)
+    words = shlex.shlex(
+        os.path.expandvars(re.sub(_ROOT, ".", command)), posix=True, punctuation_chars=True
+    )
     words.whitespace_split = True
     try:
         split = list(words)
     except ValueError:
         split = command.split()
-    folder = root
+    scripts, folder = [], root
     for previous, word in zip(["", *split], split, strict=False):
         # The inner words too, for `sh -c "./check.sh --strict"`.
         for part in () if previous.endswith(">") else dict.fromkeys((word, *word.split())):
@@ -99,6 +106,7 @@ def _scripts(hook: Hook, root: Path) -> Iterator[Path]:
                 folder = path
             elif previous == "-m":
                 module = folder.joinpath(*part.split("."))
-                yield from (module, module.with_name(f"{module.name}.py"))
+                scripts += [module, module.with_name(f"{module.name}.py")]
             elif os.path.isfile(path) or re.search(r"\.(sh|py|js|mjs|ts|rb|pl)$", part):
-                yield path
+                scripts.append(path)
+    return scripts

@@ -32,6 +32,7 @@ class Skill(NamedTuple):
 class SkillDir(NamedTuple):
     path: Path
     plugin: str = ""
+    withheld: bool = False  # its skills are not offered, and only their folders are known
 
 
 class _Found(NamedTuple):
@@ -65,17 +66,24 @@ class SkillLibrary:
 
     @property
     def problems(self) -> list[Problem]:
-        """The skills that do not load, and those that another of the same name hides."""
-        problems = []
-        for found in self._found:
-            source = f"{self._shown(found)}:1"
-            if found.name not in self._by_name:
-                problems.append(Problem(f"the name '{found.name}' belongs to a plugin.", source))
-            elif (first := self._by_name[found.name]) is not found:
-                problems.append(Problem(f"it is hidden by {self._shown(first)}.", source))
-            elif isinstance(loaded := self._load(found), Problem):
-                problems.append(loaded)
-        return problems
+        """The skills that do not load."""
+        loaded = (self._load(self._by_name[name]) for name in sorted(self._by_name))
+        return [each for each in loaded if isinstance(each, Problem)]
+
+    @property
+    def hidden(self) -> list[Problem]:
+        """The skills whose name is taken, but for exact copies of the one that has it."""
+        import filecmp
+
+        hidden = []
+        withheld = {found for found, each in self._walked if each.withheld}
+        for found in (each for each in self._found if each not in withheld):
+            first, source = self._by_name.get(found.name), f"{self._shown(found)}:1"
+            if first is None:
+                hidden.append(Problem(f"the name '{found.name}' belongs to a plugin.", source))
+            elif first is not found and not filecmp.cmp(first.real_file, found.real_file, False):
+                hidden.append(Problem(f"it is hidden by {self._shown(first)}.", source))
+        return hidden
 
     def facts(self, name: str) -> SkillFacts:
         return (
@@ -89,6 +97,14 @@ class SkillLibrary:
             if real_path == (real_path := os.path.dirname(real_path)):
                 return None
         return self._facts(self._by_real_path[real_path])
+
+    def beneath(self, real_path: str) -> list[SkillFacts]:
+        inside = os.path.join(real_path, "")
+        return [
+            self._facts(found)
+            for path, found in self._by_real_path.items()
+            if path.startswith(inside)
+        ]
 
     def _facts(self, found: _Found) -> SkillFacts:
         loaded = self._load(found)
@@ -110,14 +126,15 @@ class SkillLibrary:
 
     @cached_property
     def _by_name(self) -> Mapping[str, _Found]:
-        usurpers = {
+        unnamed = {found for found, each in self._walked if each.withheld}
+        unnamed |= {
             found
             for found, each in self._walked
             if not each.plugin
             and "/" in found.name
             and found.name.partition("/")[0] in self._plugins
         }
-        return {found.name: found for found in reversed(self._found) if found not in usurpers}
+        return {found.name: found for found in reversed(self._found) if found not in unnamed}
 
     @cached_property
     def _by_last_part(self) -> Mapping[str, list[str]]:

@@ -18,6 +18,7 @@ _PATH_NAMES = frozenset(
     ("path", "paths", "file", "files", "filename", "directory", "source", "destination")
 )
 _PATH_ENDINGS = ("_path", "Path", "_paths", "Paths")
+_FOLDER_NAMES = frozenset(("path", "directory", "cwd", "dir", "root", "workdir"))
 _URL_NAMES = frozenset(("url", "urls", "uri", "uris"))
 _URL_ENDINGS = ("_url", "Url", "URL", "_urls", "Urls", "_uri", "Uri")
 _WEB_SCHEMES = ("http", "https", "ws", "wss", "ftp")
@@ -36,14 +37,13 @@ def path_arguments(arguments: Arguments, *, strict: bool = True) -> list[str]:
     paths: list[str] = []
     for name, value in _named_values(arguments):
         is_path = name in _PATH_NAMES or name.endswith(_PATH_ENDINGS)
-        if isinstance(value, str) and (is_path or _is_url_name(name)):
-            if value[:5].lower() == "file:":
+        if isinstance(value, str):
+            is_file_url = value[:5].lower() == "file:" and (is_path or _is_url_name(name))
+            if is_file_url:
                 paths.append(_path_of_file_url(value))
-            elif is_path and len(value) <= MAX_PATH_LENGTH:
+            # A server may not know URLs, and `file:x#/../.env` is a relative path too.
+            if is_path and not (is_file_url and value[5:8] == "///" and ".." not in value):
                 paths.append(value)
-            elif is_path and (strict or "\n" not in value):
-                # Lines of text are a `source` or a `file` given whole, and name nothing.
-                raise TooLarge(f"a path has at most {MAX_PATH_LENGTH} characters")
         elif is_path and strict and not _holds_a_path(value):
             raise Unreadable(f"the argument '{name}' is not a path or a list of paths")
     if len(paths) > MAX_PATHS:
@@ -64,6 +64,17 @@ def hosts(arguments: Arguments, *, strict: bool = True) -> list[str]:
                 if strict:
                     raise Unreadable(f"the argument '{name}' is not a plain URL") from error
     return [host for host in found if host]
+
+
+def folder_arguments(arguments: Arguments) -> list[str]:
+    """What a server may take the call's other paths to start at, such as `repo_path`."""
+    return [
+        value
+        for name, value in arguments.items()
+        if isinstance(value, str)
+        and len(value) <= MAX_PATH_LENGTH
+        and (name in _FOLDER_NAMES or str(name).endswith(_PATH_ENDINGS))
+    ]
 
 
 def argument_text(arguments: Arguments, name: str) -> str | None:
@@ -133,12 +144,14 @@ def _host(name: str, url: object) -> str:
     if not isinstance(url, str) or len(url) > MAX_URL_LENGTH:
         raise ValueError(name)
     url = url.strip()
-    has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+(/|$))", url)
+    has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+([/?#]|$))", url)
     parts = urlsplit(url if has_scheme or url.startswith("/") else f"//{url}")
     if re.search(r"[\x00-\x1f]", url) or re.search(r"[\\\s]", parts.netloc):
         raise ValueError(url)
     host = parts.hostname or ""
-    if "%" in host or (not host and parts.scheme in _WEB_SCHEMES):
+    # As in `view-source:http://host` and `user:password@host`.
+    hides_a_host = parts.scheme in _WEB_SCHEMES or (has_scheme and re.search("://.|@", parts.path))
+    if "%" in host or (not host and hides_a_host):
         raise ValueError(url)
     return normal_host(host)
 

@@ -1,12 +1,22 @@
 """Splits a call into subjects, each of which every layer judges by itself."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from gatelist.policy.arguments import Arguments, TooLarge, Unreadable, hosts, path_arguments
+from gatelist.policy.arguments import (
+    MAX_PATH_LENGTH,
+    MAX_PATHS,
+    Arguments,
+    TooLarge,
+    Unreadable,
+    folder_arguments,
+    hosts,
+    path_arguments,
+)
 from gatelist.policy.keys import Item, Kind
-from gatelist.policy.paths import absolute, spellings, within
+from gatelist.policy.paths import absolute, normalise, spellings, within
 from gatelist.policy.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -36,10 +46,43 @@ class Call:
         self.commands = self.line.commands if self.line else ()
         # Why some of the call's commands or paths are not known, if that is so.
         self.unreadable = self.line.unreadable if self.line else ""
-        self.paths = [
-            absolute(path, cwd, around.files) for path in path_arguments(arguments, strict=False)
-        ]
+        self.paths = self._read_paths()
         self._spellings: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def moves(self) -> bool:
+        return "source" in self.arguments and "destination" in self.arguments
+
+    def _read_paths(self) -> list[str]:
+        typed = [
+            path
+            for path in path_arguments(self.arguments, strict=False)
+            if len(path) <= MAX_PATH_LENGTH or not self._is_content(path)
+        ]
+        if not typed:
+            return []
+        files = self.around.files
+        paths = [absolute(path, self.cwd, files) for path in typed]
+        for folder in folder_arguments(self.arguments) if self.item.server else ():
+            start = absolute(folder, self.cwd, files)
+            others = [path for path in typed if path != folder]
+            if others and files.is_dir(start):
+                paths += [absolute(path, start, files) for path in others]
+            if len(paths) > 2 * MAX_PATHS:
+                raise TooLarge(f"a call has at most {MAX_PATHS} paths")
+        return paths
+
+    def _is_content(self, text: str) -> bool:
+        """Whether a text that is too long for a path is a `file` or a `source` given whole.
+
+        Raises TooLarge for what `..`, padding or links could still bring down to a real path.
+        """
+        files = self.around.files
+        start = absolute(text[:MAX_PATH_LENGTH], self.cwd, files)
+        has_no_folder = "/" not in text or not files.exists(files.resolve(posixpath.dirname(start)))
+        if has_no_folder and ".." not in text.split("/") and len(normalise(text)) > MAX_PATH_LENGTH:
+            return True
+        raise TooLarge(f"a path has at most {MAX_PATH_LENGTH} characters")
 
     def _read_line(self) -> "Line | None":
         command = self.arguments.get("command")

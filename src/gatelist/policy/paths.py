@@ -116,11 +116,13 @@ def _is_plain(part: str) -> bool:
 def _match(glob: str, path: str) -> bool:
     # Most paths lack the pattern's literal text, and then pathspec need not be imported.
     pieces = re.split(r"[/\\\s]", longest_literal(glob))
-    return all(piece in path for piece in pieces) and _compile(glob).search(path) is not None
+    return (
+        all(piece in path for piece in pieces) and compile_gitignore(glob).search(path) is not None
+    )
 
 
 @lru_cache(maxsize=4096)
-def _compile(glob: str) -> re.Pattern[str]:
+def compile_gitignore(glob: str) -> re.Pattern[str]:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     # In a policy, a leading # or ! that is left here is part of a name.

@@ -16,10 +16,11 @@ from gatelist.policy.layers import Profiles, Stack
 from gatelist.policy.lists import BUILT_IN_TOOLSETS, UNLIMITED, check_required
 from gatelist.policy.patterns import as_list, match_any
 from gatelist.policy.profile import Profile
-from gatelist.policy.protection import Protection
+from gatelist.policy.protection import Protection, runs_commands
 from gatelist.policy.resolve import Tool, Wanted, resolve_for
 from gatelist.policy.rules import Rule
 from gatelist.policy.schema import checked_profile
+from gatelist.policy.skill_folders import skills_reached
 from gatelist.policy.surroundings import NOWHERE, Hook, SkillFacts, Surroundings, Traits
 
 if TYPE_CHECKING:
@@ -52,9 +53,8 @@ class Policy:
         """An agent that could not have been delegated to has nothing."""
         for depth, delegate in enumerate([*self.via[1:], self.agent] if self.via else []):
             item = parse_key(f"agents:{delegate}")
-            for layer in self.profiles.stack(
-                self.via[depth], self.channel, self.via[:depth]
-            ).layers:
+            parent = self.profiles.stack(self.via[depth], self.channel, self.via[:depth])
+            for layer in parent.layers:
                 (step,) = layer.judge(item, Traits(), None)
                 if step.verdict is Verdict.DENY:
                     reason = f"{self.via[depth]} may not delegate to {delegate}: {step.reason}"
@@ -123,13 +123,17 @@ class Policy:
         start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
         call = Call(item, arguments, start, self.around)
         trail = self._judge_call(call, traits)
-        for write in call.redirections() if call.commands else ():
+        return [*trail, *self._judge_writes(call)] if runs_commands(call, traits) else trail
+
+    def _judge_writes(self, call: Call) -> Iterator[Step]:
+        for write in call.redirections():
             target = write.shown(write.paths[0]) if write.paths else "a computed path"
-            trail += [
-                step._replace(subject=f"> {target}", reason=f"it writes {target}: {step.reason}")
-                for step in self._judge_call(write, Traits())
-            ]
-        return trail
+            for step in self._judge_call(write, Traits()):
+                yield step._replace(
+                    subject=f"> {target}", reason=f"it writes {target}: {step.reason}"
+                )
+        for layer in self.layers if call.unreadable else ():
+            yield from layer.doubt_writes(call)
 
     def _unavailable(self, item: Item, traits: Traits, skill: SkillFacts | None) -> Step | None:
         """Refuses what the project does not give to this agent, whatever its profiles say."""
@@ -146,7 +150,7 @@ class Policy:
 
     def _judge_call(self, call: Call, traits: Traits) -> list[Step]:
         trail = [step for layer in self.layers for step in layer.judge(call.item, traits, call)]
-        if call.paths or call.commands:
+        if call.paths or call.line:
             if refusal := self._protection.refusal(call, traits):
                 trail.append(refusal)
             trail += self._skill_folders(call)
@@ -159,18 +163,14 @@ class Policy:
     @cached_property
     def _limits_skills(self) -> bool:
         """False spares a call the walk through the skill folders."""
-        return any(layer.limits_skills for layer in self.layers)
+        withheld = any("skills" not in plugin.gives for plugin in self.around.plugins.values())
+        return withheld or any(layer.limits_skills for layer in self.layers)
 
     def _skill_folders(self, call: Call) -> Iterator[Step]:
-        """Opening a skill's files is loading the skill."""
-        if not self._limits_skills:
+        # The skill tool keeps to one skill's own files by itself.
+        if not self._limits_skills or call.item.kind is Kind.SKILL:
             return
-        paths = [
-            *call.paths,
-            *(path for each in call.commands for path in each.reads + each.changes),
-        ]
-        spellings = (spelling for path in paths for spelling in call.spellings(path))
-        for skill in dict.fromkeys(filter(None, map(self.around.skills.owner, spellings))):
+        for skill in skills_reached(call):
             item = parse_key(f"skills:{skill.name}")
             for step in self.judge(item, Traits(), skill._replace(problem=""), {}):
                 if step.verdict is not Verdict.ALLOW:

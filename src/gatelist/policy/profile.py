@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gatelist.policy.arguments import Unreadable
 from gatelist.policy.blocks import Blocks, Toolsets
-from gatelist.policy.call import Call, Subject
+from gatelist.policy.call import WRITE, Call, Subject
 from gatelist.policy.decision import STRICTNESS, Step, Verdict
 from gatelist.policy.keys import Item, Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
@@ -16,6 +16,7 @@ from gatelist.policy.surroundings import Hook, Traits
 DEFAULT_HOOK_TIMEOUT = 10.0
 PLAN_TOOLS = (*READ_ONLY_TOOLS, "web_fetch")
 EDIT_KEYS = ("tools:write", "tools:edit")
+_REMEMBERED = 256
 
 
 class _Finding(NamedTuple):
@@ -41,6 +42,7 @@ class Profile:
             Rule(rule, locate("rules", index)) for index, rule in enumerate(data.get("rules", ()))
         ]
         self._rule_patterns = Patterns(rule.pattern for rule in self.rules)
+        self._standings: dict[tuple[str, Traits], tuple[Step, Sequence[Rule]]] = {}
         self.independent = Patterns(data["agents"]["independent"])
         self.hooks: Mapping[str, tuple[Hook, ...]] = {
             event: tuple(
@@ -82,19 +84,28 @@ class Profile:
             return Ruling(False, reason, ("permission_mode",))
         return ruling
 
-    def judge(self, item: Item, traits: Traits, call: Call | None) -> list[Step]:
-        """One step for each subject of the call. With no call, the loosest verdict possible."""
+    def _standing(self, item: Item, traits: Traits) -> tuple[Step, Sequence[Rule]]:
+        """What the lists say, and the rules that are left to ask. Neither depends on the call."""
+        if known := self._standings.get((item.key, traits)):
+            return known
         ruling = self.has(item, traits)
         verdict = Verdict.ALLOW if ruling.passes else Verdict.DENY
-        by_lists = _Finding(verdict, ruling.reason, self.locate(*ruling.place))
-        rules = self.rules_on(item.key) if ruling.passes and self.rules else None
+        step = Step(self.label, item.key, verdict, ruling.reason, self.locate(*ruling.place))
+        if len(self._standings) >= _REMEMBERED:
+            self._standings.clear()
+        rules = self.rules_on(item.key) if ruling.passes and self.rules else ()
+        self._standings[item.key, traits] = step, rules
+        return step, rules
+
+    def judge(self, item: Item, traits: Traits, call: Call | None) -> list[Step]:
+        """One step for each subject of the call. With no call, the loosest verdict possible."""
+        listed, rules = self._standing(item, traits)
         if not rules:
-            return [Step(self.label, item.key, verdict, ruling.reason, by_lists.source)]
+            return [listed]
+        by_lists = _Finding(listed.verdict, listed.reason, listed.source)
         if call is None:
-            if ruling is UNLIMITED:
-                by_lists = by_lists._replace(
-                    reason="a call passes unless a rule on its arguments holds"
-                )
+            if listed.reason == UNLIMITED.reason:
+                by_lists = by_lists._replace(reason="a call passes unless a rule on it holds")
             steps = [self._step(item, item.key, each) for each in _possible(rules, by_lists)]
             return [min(reversed(steps), key=lambda step: STRICTNESS[step.verdict])]
         subjects = call.subjects(
@@ -106,6 +117,18 @@ class Profile:
             for finding in _findings(rules, call, subject, by_lists)
         ]
         return list(dict.fromkeys(steps))
+
+    def doubt_writes(self, call: Call) -> list[Step]:
+        """An unreadable line may hold a redirection to any path."""
+        for rule in self.rules_on(WRITE.key):
+            if rule.restricts and rule.paths:
+                reason = (
+                    f"the line cannot be checked, because {call.unreadable}; see the rule on {rule}"
+                )
+                return [
+                    self._step(WRITE, call.item.key, _Finding(Verdict.ASK, reason, rule.source))
+                ]
+        return []
 
     def _step(self, item: Item, subject: str, finding: _Finding) -> Step:
         verdict, reason, source, rule = finding

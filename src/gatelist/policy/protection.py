@@ -29,7 +29,7 @@ class Protection:
         self._source = around.source
 
     def refusal(self, call: Call, traits: Traits) -> Step | None:
-        for command in call.commands:
+        for command in call.commands if runs_commands(call, traits) else ():
             if command.administers:
                 return self._step(command.written, "only a person may run that gatelist command")
             for path in command.changes:
@@ -37,9 +37,8 @@ class Protection:
                     return self._file_step(call, path)
         # A shell's own path argument is where it runs.
         if _may_write(call, traits) and call.item.key != "tools:bash":
-            moved = call.arguments.get("source"), call.arguments.get("destination")
             for path in call.paths:
-                if self._covers(call, path, whole_tree=all(moved)):
+                if self._covers(call, path, whole_tree=call.moves):
                     return self._file_step(call, path)
         return None
 
@@ -63,6 +62,11 @@ class Protection:
 
     def _step(self, subject: str, reason: str) -> Step:
         return Step(LAYER, subject, Verdict.DENY, reason, self._source)
+
+
+def runs_commands(call: Call, traits: Traits) -> bool:
+    """The `command` of a server's read-only tool is a query or the like, and writes nothing."""
+    return call.line is not None and not (call.item.server and traits.read_only)
 
 
 def _may_write(call: Call, traits: Traits) -> bool:

@@ -9,7 +9,10 @@ from gatelist.policy.call import Call, Subject
 from gatelist.policy.decision import Verdict
 from gatelist.policy.paths import PathPatterns
 from gatelist.policy.patterns import Patterns, matches_everything
+from gatelist.policy.shape import scalar_text
 
+# The first three of each are how a policy writes the flag.
+_FLAGS = (("true", "yes", "on", "1", "t", "y"), ("false", "no", "off", "0", "f", "n"))
 _OUTCOMES = {Verdict.ALLOW: "allowed", Verdict.ASK: "held for approval", Verdict.DENY: "denied"}
 
 
@@ -56,12 +59,24 @@ class Rule:
     def holds_for_host_and_args(self, call: Call, subject: Subject) -> bool:
         for name, globs in self.args.items():
             text = argument_text(call.arguments, name)
-            if text is None or globs.first(text) is None:
+            if text is None or globs.first(*self._readings(text, globs)) is None:
                 return False
         if self.hosts is None:
             return True
         call.require_readable_hosts()
         return subject.host is not None and self.hosts.first(subject.host) is not None
+
+    def _readings(self, text: str, globs: Patterns) -> list[str]:
+        """Servers take "True" and 1 for true, and "012" for 12, so a restriction does too."""
+        if not self.restricts:
+            return [text]
+        readings = [text]
+        with suppress(ValueError):
+            readings.append(scalar_text(float(text)))
+        for spellings in _FLAGS:
+            if readings[-1].strip().lower() in spellings:
+                readings += [glob for glob in globs.written if glob.lower() in spellings[:3]]
+        return readings
 
     def _path_holds(self, call: Call, subject: Subject) -> bool:
         if self.paths is None:

@@ -37,6 +37,9 @@ class SkillIndex(Protocol):
     def owner(self, real_path: str) -> SkillFacts | None:
         """The innermost skill whose folder holds the path."""
 
+    def beneath(self, real_path: str) -> list[SkillFacts]:
+        """The skills in the folder, at any depth."""
+
 
 class Hook(NamedTuple):
     command: str
@@ -104,6 +107,9 @@ class _Nothing:
 
     def owner(self, real_path: str) -> None:
         return None
+
+    def beneath(self, real_path: str) -> list[SkillFacts]:
+        return []
 
 
 NOWHERE = Surroundings("/", _Nothing(), _Nothing(), OwnFiles, {}, {}, "<profile>")

@@ -109,16 +109,16 @@ class SkillTool:
             or owner.name != skill.name
         ):
             return f"'{file}' is outside the skill's folder"
-        bare = self._policy.decide(skill.key, {"name": skill.name})
-        decision = self._policy.decide(
+        reading = self._policy.decide("tools:read", {"path": str(skill.folder / file)})
+        loading = self._policy.decide(
             skill.key, {"name": skill.name, "file": str(skill.folder / file)}
         )
-        # An ask on the skill itself has been answered by now. One on this file has not.
-        answered = {step.source for step in bare.trail if step.verdict == "ask"}
-        if decision.denied or any(
-            step.verdict == "ask" and step.source not in answered for step in decision.trail
-        ):
-            return decision.reason
+        # Only path rules count: the agent need not have `read`, and the skill itself has passed.
+        rules = self._policy.argument_rules("tools:read") + self._policy.argument_rules(skill.key)
+        on_paths = {rule.reason for rule in rules if rule.paths}
+        for step in loading.trail + reading.trail:
+            if step.verdict != "allow" and step.reason.removesuffix(" (dont_ask mode)") in on_paths:
+                return step.reason
         return None if os.path.isfile(path) else f"the skill has no file '{file}'"
 
     def _read(self, skill: Skill, file: str) -> str:

@@ -1,5 +1,6 @@
 """What is wrong with a project that loads."""
 
+from gatelist.analysis.doctor.conditions import check_conditions
 from gatelist.analysis.doctor.installed import check_files, check_servers
 from gatelist.analysis.doctor.profiles import check_profiles
 from gatelist.analysis.doctor.unmatched import check_patterns
@@ -16,6 +17,7 @@ def diagnose(project: Project, pool: Pool | None) -> list[Finding]:
         *check_files(project),
         *check_servers(project, pool),
         *check_patterns(project, pool),
+        *check_conditions(project),
         *check_profiles(project),
         *lint(project),
         *(Finding(*each) for each in wiring_findings(project)),

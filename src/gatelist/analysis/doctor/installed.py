@@ -28,6 +28,8 @@ def check_files(project: Project) -> Iterator[Finding]:
     yield from (Finding("warning", *warning) for warning in project.warnings)
     for problem in project.skills.problems:
         yield Finding("error", f"this skill is not offered: {problem.message}", problem.source)
+    for problem in project.skills.hidden:
+        yield Finding("warning", f"this skill is not offered: {problem.message}", problem.source)
     for skill in project.skills:
         if not skill.description:
             message = f"the skill '{skill.name}' has no description, so a model cannot choose it."

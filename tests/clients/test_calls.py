@@ -1,8 +1,11 @@
 """A client's own tools, as keys and arguments."""
 
+from pathlib import Path
+
 import pytest
 
 from gatelist import GatelistError, Project
+from gatelist.clients.names import BOOKKEEPING
 from gatelist.runtime.audit import open_log
 
 POLICY = """
@@ -207,6 +210,12 @@ def test_bookkeeping_passes_allow_lists_but_not_disabled(client, tool, verdict, 
 def test_delegation_is_governed_by_agents_alone(client, tool, arguments, hook):
     assert hook(client, tool, arguments).message.startswith("agents:")
     assert hook(client, tool, arguments, agent="reader").verdict == "allow"
+
+
+@pytest.mark.parametrize("client", BOOKKEEPING)
+def test_manual_lists_every_bookkeeping_tool(client):
+    manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
+    assert f"| {', '.join(f'`{name}`' for name in sorted(BOOKKEEPING[client]))} |" in manual
 
 
 def test_only_claude_code_is_given_an_ask(hook):

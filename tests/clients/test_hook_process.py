@@ -12,6 +12,7 @@ from gatelist.cli.commands import command_parser
 from gatelist.clients.names import CLIENTS
 from gatelist.runtime.approvals import Approvals
 from gatelist.runtime.asks import Answer
+from gatelist.runtime.audit import open_log
 from tests.runtime.services import eventually
 
 POLICY = """
@@ -102,6 +103,13 @@ def test_bad_input_is_denied(stdin, words, cli):
 )
 def test_bad_usage_is_denied(argv, words, cli):
     assert_denied(cli("hook", *argv, stdin=shell("ls")), words)
+
+
+def test_refusal_reaches_a_database_before_the_process_ends(cli, project, monkeypatch, tmp_path):
+    monkeypatch.setenv("GATELIST_DATABASE_URL", f"sqlite:///{tmp_path}/state.db")
+    event = json.dumps({"tool_name": "mcp__gatelist__x", "tool_input": {}})
+    assert_denied(cli("hook", "claude", stdin=event), "has offered it")
+    assert [row["key"] for row in open_log(project.state_dir).rows()] == ["mcp:gatelist/x"]
 
 
 def test_broken_policy_is_denied_with_its_line(cli, write):

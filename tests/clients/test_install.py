@@ -179,6 +179,14 @@ def test_install_says_when_another_setting_defeats_it(cli, write):
     assert ".claude/settings.local.json:1: error" in done.stderr
 
 
+def test_broken_policy_does_not_keep_the_hook_in_place(cli, install, policy, tmp_path):
+    install("claude")
+    policy.write_text("agents: [")
+    done = cli("uninstall", "claude")
+    assert (done.returncode, list(tmp_path.iterdir())) == (0, [policy])
+    assert "gatelist.yaml:" in done.stderr
+
+
 def test_linked_private_file_stays_linked_and_private(install, write, tmp_path):
     real = write("elsewhere.json", "{}")
     real.chmod(0o600)

@@ -163,6 +163,12 @@ class Guard:
         self._record_soon(_call(key, arguments, None, False), decision)
         return decision
 
+    def refuse_blocking(self, key: str, reason: str, source: str = "") -> Decision:
+        """`refuse` for a process that is about to end, and so must wait for its row."""
+        return self._record(
+            _call(key, None, None, False), Decision(key, Verdict.DENY, reason, source)
+        )
+
     def ask_for(self, decision: Decision, arguments: Arguments) -> Ask:
         can_stand = bool(self.caller.conversation and asking_rules(decision))
         return Ask(self.policy.agent, decision.key, arguments, decision, can_stand, self.caller.via)

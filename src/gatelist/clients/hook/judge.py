@@ -46,7 +46,7 @@ def judge(
         try:
             subjects = subjects_of(event, project, policy)
         except Refusal as refusal:
-            return _answer(guard, guard.refuse(refusal.key, str(refusal), source=refusal.source))
+            return _answer(guard, guard.refuse_blocking(refusal.key, str(refusal), refusal.source))
         questions += [_Question(guard, subject, _decide(policy, subject)) for subject in subjects]
     # Nobody is asked about one part of a call while another part is denied.
     if refused := [question for question in questions if question.decision.denied]:

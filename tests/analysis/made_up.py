@@ -18,7 +18,7 @@ CONDITIONS = {
     "command": ["git *", "git push*", "git status", "rm *", "*", "* -f", "cat *", "?it *"],
     "path": ["*", ".env", "*.py", "a.py", "src/**", "src/a/**", "src/*.py", "**/a.py", "src/"],
     "host": ["a.com", "*.a.com", "*", "*.com"],
-    "args": ["1", "*", "?", "1*"],
+    "args": ["1", "*", "?", "1*", "true", "t*"],
 }
 LINES = [
     "git status", "git push", "git push -f", "git", "/bin/git push", "X=1 git status", "rm a", "ls",
@@ -27,7 +27,7 @@ LINES = [
 ]  # fmt: skip
 PATHS = [".env", "a.py", "src", "src/a.py", "src/a/a.py", "src/a/b", "b", "/b/a.py", "door/a.py", 7]
 URLS = ["https://a.com/", "https://b.a.com/", "https://b.org/", 7]
-VALUES = ["1", "12", "2", "", ["1"]]
+VALUES = ["1", "12", "2", "", ["1"], "01", "true", "Yes"]
 
 
 def words(letters, longest):
@@ -62,7 +62,7 @@ def name_rule(rng):
 
 def call_rule(rng):
     when = {}
-    for name in rng.choices(list(CONDITIONS), [5, 4, 1, 1], k=rng.choice([0, 1, 1, 1, 2])):
+    for name in rng.choices(list(CONDITIONS), [5, 4, 1, 2], k=rng.choice([0, 1, 1, 1, 2])):
         globs = rng.sample(CONDITIONS[name], rng.choice([1, 1, 2]))
         if name == "path" and rng.random() < 0.2:
             globs.append("!" + rng.choice(CONDITIONS[name]))

@@ -140,6 +140,19 @@ def test_a_looser_condition_has_a_concrete_witness(compare, old, new, key, argum
     assert (key, arguments) in calls(compare(rules(*old), rules(*new)))
 
 
+@pytest.mark.parametrize(("value", "other"), [("true", "1"), ("12", "012")])
+def test_a_deny_on_an_argument_also_stopped_its_other_readings(compare, value, other):
+    allow, deny = (f"{action} tools:x args: {{n: '{value}'}}" for action in ("allow", "deny"))
+    assert calls(compare(rules(allow, deny), rules(allow))) == [("tools:x", {"n": other})]
+
+
+def test_a_rule_on_writes_also_held_back_unreadable_lines(compare):
+    rule = "rules: [{pattern: 'tools:write', when: {path: .env}, action: deny}]"
+    closed = "tools: {allowed: [bash]}"
+    report = compare(agent(f"{closed}, {rule}"), agent(closed))
+    assert calls(report)[0] == ("tools:bash", {"command": 'eval "$x"'})
+
+
 def test_a_deny_behind_an_allow_still_stopped_other_spellings(compare):
     report = compare(rules(f"allow {GIT}", f"deny {PUSH}"), rules(f"allow {GIT}"))
     assert report["result"] == "wider"

@@ -22,6 +22,7 @@ from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import Profile
 from gatelist.policy.schema import checked_profile
+from gatelist.policy.skill_folders import skills_reached
 from gatelist.policy.surroundings import SkillFacts, Traits
 from gatelist.project import Project
 from gatelist.runtime.audit import Row
@@ -121,11 +122,8 @@ def _judged_as(policy: Policy, row: Row) -> Iterator[str]:
     call = Call(parse_key(row["key"]), row["arguments"], cwd, around)
     writes = list(call.redirections())
     yield from (write.item.key for write in writes)
-    paths = [path for each in (call, *writes) for path in each.paths]
-    paths += [path for command in call.commands for path in command.reads + command.changes]
-    for spelling in (each for path in paths for each in call.spellings(path)):
-        if skill := around.skills.owner(spelling):
-            yield f"skills:{skill.name}"
+    for each in (call, *writes):
+        yield from (f"skills:{skill.name}" for skill in skills_reached(each))
 
 
 def _preloaded(project: Project, policy: Policy) -> Iterator[str]:

@@ -15,7 +15,9 @@ from gatelist.runtime.pins import read_lock
 
 _MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass")
 _TRUST = ("untrusted", "community", "verified")
-_SERVER_FIELDS = ("transport", "command", "args", "env", "cwd", "url", "headers", "oauth")
+# By exclusion, so that a field that is added later counts.
+_HARMLESS_FIELDS = ("name", "root", "source", "start_timeout", "call_timeout", "protocol")
+_SERVER_FIELDS = [field for field in ServerSpec._fields if field not in _HARMLESS_FIELDS]
 
 
 class Change(NamedTuple):

@@ -30,6 +30,10 @@ class _Skills:
         found = self._new.project.skills.owner(self._new.mirror + real_path)
         return found and self.facts(found.name)
 
+    def beneath(self, real_path: str) -> list[SkillFacts]:
+        found = self._new.project.skills.beneath(self._new.mirror + real_path)
+        return [self.facts(each.name) for each in found]
+
 
 class Stage:
     def __init__(self, old: Version, new: Version) -> None:

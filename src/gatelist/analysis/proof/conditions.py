@@ -8,10 +8,9 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
 from gatelist.analysis.proof.words import Glob
+from gatelist.policy.paths import compile_gitignore
 from gatelist.policy.rules import Rule
 
 COMMAND = Text("command")  # as written
@@ -19,6 +18,11 @@ HOST = Text("host")
 SPELLINGS = Text("spellings", many=True)
 COMPLETIONS = Text("completions", many=True)
 _PATH_PARTS = Text("parts of the path", many=True)
+_FLAG_WORDS = (("true", "yes", "on"), ("false", "no", "off"))
+
+
+def as_number(argument: str) -> Text:
+    return Text("argument as a number", argument)
 
 
 class Test(NamedTuple):
@@ -37,6 +41,8 @@ class Conditions:
         self._formulas = formulas
         self._odd: list[Formula] = []
         self.unreadable_line = self._odd_flag("unreadable line")
+        # The `write` that `> $x` amounts to is in doubt as well, but it has no line of its own.
+        self.computed_write = self._odd_flag("computed write")
         # A redirection on a whole block is a subject only for a profile that has path rules.
         self.redirection = self._odd_flag("redirection")
         self.no_command = self._odd_flag("no command beside the redirection")
@@ -67,7 +73,7 @@ class Conditions:
         """`by_path`: whether any rule of the profile on this key has a `path` condition."""
         test = Test(TRUE, FALSE)
         for name, globs in rule.args.items():
-            test = self._then(test, self._reading(Text("argument", name), globs.written))
+            test = self._then(test, self._argument(name, globs.written, rule.restricts))
         if rule.hosts:
             test = self._then(test, self._reading(HOST, rule.hosts.written))
         early, could_hold = test, FALSE
@@ -87,6 +93,22 @@ class Conditions:
 
     def _reading(self, text: Text, patterns: Iterable[str]) -> Test:
         return Test(self._formulas.matches(text, map(Glob, patterns)), self.wrong_type(text))
+
+    def _argument(self, name: str, patterns: Sequence[str], restricts: bool) -> Test:
+        """A restriction also reads the value as a number, and as a flag."""
+        formulas, text = self._formulas, Text("argument", name)
+        test = self._reading(text, patterns)
+        if not restricts:
+            return test
+        readings = [formulas.matches(as_number(name), map(Glob, patterns))]
+        self._odd += readings
+        readings += [
+            self._odd_flag("flag", name, words)
+            for words in _FLAG_WORDS
+            if any(pattern.lower() in words for pattern in patterns)
+        ]
+        otherwise = formulas.all_of(formulas.matches(text, [Glob("*")]), formulas.any_of(*readings))
+        return test._replace(holds=formulas.any_of(test.holds, otherwise))
 
     def _commands(self, rule: Rule, by_path: Formula) -> Test:
         formulas, globs = self._formulas, _command_globs(rule)
@@ -159,8 +181,7 @@ def _is_broken(pattern: str) -> bool:
     if not re.search(r"[\\\[\s]", pattern):
         return False
     try:
-        return GitIgnoreSpecPattern.pattern_to_regex(f"x/{pattern}")[0] is None or (
-            not pattern.strip()
-        )
-    except ValueError:
+        compile_gitignore(pattern)
+    except (ValueError, re.error):
         return True
+    return False

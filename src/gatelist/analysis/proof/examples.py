@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
-from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS
+from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS, as_number
 from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
 from gatelist.analysis.proof.solver import Solution
@@ -116,12 +116,14 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
         choices["path"] = [*[_NOT_TEXT] * wrong, None, *islice(_paths(rules), MAX_PATHS_TRIED)]
     if any(rule.hosts for rule in rules):
         choices["url"] = solved(HOST, "https://{}/")
-    if any(rule.conditional for rule in rules):
+    doubtful = model.solver.holds(model.conditions.unreadable_line, solution)
+    if doubtful or any(rule.conditional for rule in rules):
         choices["command"] = [*solved(COMMAND), *_lines(solution), *_ODD_LINES]
     for name in dict.fromkeys(name for rule in rules for name in rule.args):
         own = solved(Text("argument", name))
         others = choices.get(name, [])
         choices[name] = [*others, *own] if own == [None] else [*own, *others]
+        choices[name] += ["0" + solution.texts.get(as_number(name), ""), "1"]
     return choices
 
 

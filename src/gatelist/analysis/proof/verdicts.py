@@ -14,6 +14,7 @@ from gatelist.analysis.proof.conditions import COMMAND, Conditions, When
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Case, Formula, constant
 from gatelist.analysis.proof.names import McpNames, Names, SkillNames, ToolNames
 from gatelist.analysis.proof.solver import Solver
+from gatelist.policy.call import WRITE
 from gatelist.policy.decision import Verdict
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import EDIT_KEYS, Profile
@@ -73,7 +74,19 @@ class Model:
     def _limits(self, profile: Profile, names: Names) -> Limits:
         any_of = self.formulas.any_of
         closed = any_of(*(refusal.formula for refusal in names.refusals(profile)))
-        return Limits(*(any_of(closed, formula) for formula in self.by_rules(profile, names)))
+        limits = Limits(*(any_of(closed, formula) for formula in self.by_rules(profile, names)))
+        if not any(rule.restricts and rule.paths for rule in profile.rules_on(WRITE.key)):
+            return limits
+        # Whatever the tool, a line that cannot be read may hold a redirection to any path.
+        doubt = self.formulas.all_of(
+            self.conditions.unreadable_line,
+            -self.conditions.computed_write,
+            -self.mcp.read_only if names is self.mcp else TRUE,
+        )
+        return limits._replace(
+            denies=any_of(limits.denies, doubt if profile.mode == "dont_ask" else FALSE),
+            holds_back=any_of(limits.holds_back, doubt),
+        )
 
     def rules(self, profile: Profile, names: Names) -> list[RuleFormulas]:
         """The profile's rules that can match a key of the namespace, in order."""

@@ -251,6 +251,10 @@ class TestSkills:
         assert hook("opencode", "skill", {"name": "verse"}, agent="writer").verdict == "allow"
         assert hook("opencode", "skill", {"name": "elsewhere"}, agent="writer").verdict == "deny"
 
+    def test_link_to_a_skill_is_that_skill(self, hook, tmp_path):
+        (tmp_path / ".agents/skills/alias").symlink_to("payroll")
+        assert hook("claude", "Skill", {"skill": "alias"}).message.startswith("skills:payroll is")
+
     def test_second_skill_of_one_name_is_judged_too(self, hook, write):
         write("gatelist.yaml", f"{POLICY}skill_dirs: [.agents/skills, .claude/skills]")
         write(".claude/skills/poem/SKILL.md", "---\ncategory: money\n---\nbody")

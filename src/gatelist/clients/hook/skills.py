@@ -31,11 +31,15 @@ def _installed(typed: str, project: Project, policy: Policy) -> list[str]:
         skill.name for skill in project.skills if _goes_by(typed, skill.name, skill.declared_name)
     ]
     # The client may well load a file that we cannot read, or the second of two with one name.
-    for problem in project.skills.problems:
+    for problem in (*project.skills.problems, *project.skills.hidden):
         file = project.root / problem.source.rpartition(":")[0]
         facts = project.skills.owner(os.path.realpath(file))
         if facts and _goes_by(typed, facts.name, facts.declared_name or _name_line(file)):
             _require(facts, policy, problem.source)
+            names.append(facts.name)
+    # A client names a linked skill after the link.
+    for link in (os.path.join(folder, typed) for folder in project.config.skill_dirs):
+        if os.path.islink(link) and (facts := project.skills.owner(os.path.realpath(link))):
             names.append(facts.name)
     return list(dict.fromkeys(names))
 

@@ -43,7 +43,8 @@ def test_init_gives_a_healthy_policy_and_never_overwrites_one(cli, tmp_path):
         ),
         (
             "gatelist.yaml",
-            "agents:\n  a: &base\n    skills:\n    - x\n    - y\n  b: {<<: *base, name: Zoë, mcp: [m]}",
+            "agents:\n  a: &base\n    skills:\n    - x\n    - y\n"
+            "  b: {<<: *base, name: Zoë, mcp: [m]}",
             ["skills:\n      allowed:\n      - x\n      - y\n", "mcp: {allowed: [m]}}"],
         ),
         (

@@ -1,5 +1,6 @@
-"""The entry point. It imports nothing, because the hook passes through it on every tool call."""
+"""The entry point. It imports little, because the hook passes through it on every tool call."""
 
+import os
 import sys
 
 
@@ -8,7 +9,11 @@ def main(argv: list[str] | None = None) -> int:
     if words[:1] == ["hook"]:
         from gatelist.cli.hook import run_hook
 
-        return run_hook(words[1:])
+        code = run_hook(words[1:])
+        if argv is None:
+            # It has written unbuffered, and tidying up would add a twentieth to its time.
+            os._exit(code)
+        return code
     from gatelist.cli.commands import run_command
 
     return run_command(words)

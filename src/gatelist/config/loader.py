@@ -1,7 +1,7 @@
 """Reads gatelist.yaml and the agent files into checked profiles."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ POLICY_FILE = "gatelist.yaml"
 DEFAULT_SKILL_DIR = ".agents/skills"
 DEFAULT_AGENT_DIR = ".gatelist/agents"
 _PROFILE_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
+
+Reader = Callable[[Path, str], Document]
 
 
 class Written(NamedTuple):
@@ -72,10 +74,10 @@ def find_policy_file(given: str | os.PathLike[str] | None = None) -> Path:
     )
 
 
-def load_config(file: Path) -> Config:
+def load_config(file: Path, read: Reader = read_document) -> Config:
     if not os.path.lexists(file):
         raise ConfigError("there is no such policy file. `gatelist init` writes one.", str(file))
-    return _build(read_document(file, file.name), file.parent.resolve())
+    return _build(read(file, file.name), file.parent.resolve(), read)
 
 
 def parse_config(text: str, root: Path, name: str = POLICY_FILE) -> Config:
@@ -91,7 +93,7 @@ def anchored(path: str, root: Path) -> Path:
     return Path(os.path.normpath(root / os.path.expanduser(path)))
 
 
-def _build(document: Document, root: Path) -> Config:
+def _build(document: Document, root: Path, read: Reader = read_document) -> Config:
     data = document.read(PROJECT)
     toolsets = {**BUILT_IN_TOOLSETS, **data.get("toolsets", {})}
     written: dict[Profile, Written] = {}
@@ -110,7 +112,7 @@ def _build(document: Document, root: Path) -> Config:
     }
     agent_dirs = [anchored(path, root) for path in data.get("agent_dirs", [DEFAULT_AGENT_DIR])]
     agents: dict[str, Profile] = {}
-    for name, profile, where in _agents(document, data, agent_dirs, root):
+    for name, profile, where in _agents(document, data, agent_dirs, root, read):
         source = where.document.source(*where.place, "id")
         if name in agents:
             message = f"the agent '{name}' is also defined at {agents[name].locate()}. Keep one."
@@ -139,13 +141,17 @@ def _compile(label: str, profile: Mapping[str, Any], toolsets: Toolsets, where: 
 
 
 def _agents(
-    document: Document, data: Mapping[str, Any], agent_dirs: Sequence[Path], root: Path
+    document: Document,
+    data: Mapping[str, Any],
+    agent_dirs: Sequence[Path],
+    root: Path,
+    read: Reader,
 ) -> Iterator[tuple[str, Mapping[str, Any], Written]]:
     for name, profile in data.get("agents", {}).items():
         yield name, profile, Written(document, ("agents", name))
     for folder in dict.fromkeys(agent_dirs):
         for name, path in _agent_files(folder):
-            own = read_document(path, shown_name(path, root))
+            own = read(path, shown_name(path, root))
             if own.value is None:
                 # A file that was cut short must not become an agent with no limits.
                 raise ConfigError("the profile is empty. Write {} for no limits.", own.source())

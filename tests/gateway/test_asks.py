@@ -170,3 +170,14 @@ def test_retry_with_a_servers_input_is_gated_again(server, policy, connect, era)
 
     assert "Denied" in refusal(response)
     assert len(bank.seen("tools/call")) == 1
+
+
+def test_ask_that_waits_as_the_gateway_ends_is_answered(server, policy, connect):
+    policy(server("s"), rules=[{"pattern": "*", "action": "ask"}])
+    client = connect(capabilities=ELICITATION)
+    id = client.begin("tools/call", name="s__work")
+    client.wait(lambda message: message.get("method") == "elicitation/create")
+
+    client.process.terminate()
+
+    assert "shutting down" in refusal(client.response(id))

@@ -122,7 +122,10 @@ def test_table_that_cannot_be_read_is_an_error(write, tmp_path, content, reason)
     ("module", "heavy"),
     [
         ("runtime.alias_table", {"asyncio", "msgspec", "yaml"}),
-        ("cli.serve", {"mcp", "pydantic", "rich", "sqlalchemy", "starlette", "anyio"}),
+        (
+            "cli.serve",
+            {"mcp", "pydantic", "rich", "sqlalchemy", "starlette", "anyio", "opentelemetry"},
+        ),
     ],
 )
 def test_start_up_paths_import_nothing_heavy(module, heavy):

@@ -1,6 +1,9 @@
 """A saved change takes effect whole, and a broken one not at all."""
 
 import json
+import sys
+
+import pytest
 
 from tests.gateway.client import refusal, text
 from tests.inventory.mcp.fixtures import eventually, is_alive
@@ -32,6 +35,23 @@ def test_policy_cut_short_keeps_the_last_good_one(server, policy, connect, era):
 
     policy(shop)
     eventually(lambda: client.names() == ["shop__browse", "shop__refund"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of a file's writers")
+def test_half_a_save_that_loads_is_not_put_in_force(server, policy, connect):
+    shop = server("shop", tools=["browse", "refund"])
+    file = policy(shop, mcp={"disabled": ["shop/refund"]})
+    client = connect()
+
+    with file.open("w") as slow:
+        print(f"servers: {json.dumps({'shop': shop.entry()})}", file=slow)
+        print("agents:\n  a:\n    name: A", file=slow, flush=True)
+        client.logs("gatelist.yaml is still being written")
+        assert client.names() == ["shop__browse"]
+        print("    mcp: {disabled: [shop]}", file=slow)
+
+    client.notification("tools/list_changed")
+    assert client.names() == []
 
 
 def test_servers_start_and_end_as_the_policy_allows_them(server, policy, connect):

@@ -1,8 +1,10 @@
 """One bad server harms no other, and no process outlives the gateway."""
 
 import json
+import os
 import shlex
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -136,6 +138,46 @@ def test_no_descendant_outlives_the_gateway(server, policy, connect, tmp_path, e
     if client.process.wait(DEADLINE) == -signal.SIGKILL:
         eventually(lambda: not any(map(is_alive, pids)))
     assert not any(map(is_alive, pids))
+
+
+@pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="needs /proc")
+@pytest.mark.parametrize("leave", ["setsid", "setpgid(0, 0); os.fork() and os._exit(0); int"])
+def test_descendant_that_left_the_group_is_ended_too(server, policy, connect, write, leave):
+    pid, entry = write("pid"), server("wrapped").entry()
+    code = f"import os, time; os.{leave}(); print(os.getpid(), flush=True); time.sleep(600)"
+    helper = shlex.join([entry["command"], "-c", code])
+    inner = shlex.join([entry["command"], *entry["args"]])
+    policy(("wrapped", {"command": "sh", "args": ["-c", f"{helper} > pid & exec {inner}"]}))
+    client = connect()
+    descendant = int(eventually(pid.read_text))
+
+    client.process.stdin.close()
+    client.process.wait(DEADLINE)
+
+    survived = is_alive(descendant)
+    if survived:
+        os.kill(descendant, signal.SIGKILL)
+    assert not survived
+
+
+def test_answer_to_an_id_that_was_never_sent_fails_the_call(server, policy, connect):
+    policy(server("s"))
+
+    line = '{"jsonrpc": "2.0", "id": 999999, "result": {}}'
+
+    assert "in place of an answer" in refusal(connect().call("s__work", do="raw", line=line))
+
+
+def test_error_nested_to_the_edge_of_the_stack_still_ends_its_call(server, policy, connect):
+    policy(server("s"))
+    client = connect()
+
+    for depth in range(940, 1000, 3):
+        data = "[" * depth + "]" * depth
+        line = f'{{"id": ID, "error": {{"code": 1, "message": "Deep", "data": {data}}}}}'
+        response = client.call("s__work", do="raw", line=line)
+        assert refusal(response)
+        assert "data" not in response["error"]
 
 
 def test_missing_required_server_takes_every_tool_away(server, policy, connect, write, audit, era):

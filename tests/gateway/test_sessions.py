@@ -72,3 +72,20 @@ async def test_parked_call_whose_server_has_died_is_answered_on_the_retry(gatewa
 
     assert "exited with code 7" in refusal(await retry.get())
     assert gateway.parked == {}
+
+
+async def test_abandoned_question_does_not_block_the_next_without_tokens(gateway):
+    await call(gateway, "", "bank__work", ASKING).get()
+
+    second = await call(gateway, "", "bank__work", ASKING).get()
+
+    assert second["result"]["resultType"] == "input_required"
+
+
+async def test_reload_does_not_revive_a_closed_gateway(gateway):
+    await gateway.close()
+
+    gateway.update(gateway.project)
+
+    assert not gateway.pool.servers
+    assert not gateway.serving

@@ -1,6 +1,7 @@
 """The gateway's connections to servers at a URL."""
 
 import asyncio
+import itertools
 import json
 from contextlib import asynccontextmanager
 
@@ -14,7 +15,9 @@ from gatelist.config.servers import ServerSpec
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.wire import ServerError
+from tests.http.gateway import Client, served
 from tests.http.upstreams import fixture_server, serving
+from tests.inventory.mcp.fixtures import tool
 from tests.runtime.services import eventually, free_port
 
 pytestmark = pytest.mark.anyio
@@ -138,6 +141,7 @@ def stream(text):
         (stream(": bye\n\n"), "without an answer"),
         (JSONResponse({"id": None, "error": {"code": -1, "message": "Slow"}}, 429), "Slow"),
         (Response(status_code=404), "ended the session"),
+        (Response("No valid session ID provided", 400), "ended the session"),
         (Response(status_code=401), "gatelist login far"),
         (RedirectResponse("http://127.0.0.1:1/mcp"), "another address"),
         (Response(b" " * (wire.MAX_MESSAGE_BYTES + 1)), "larger than the limit"),
@@ -150,6 +154,57 @@ async def test_a_bad_response_fails_its_call_once(connect, response, reason):
             with pytest.raises(ServerError, match=reason):
                 await call(server, "it")
     assert len(calls) == 1
+
+
+def forgetful(status, sessions, ran, describe=lambda session: "It"):
+    """A legacy server that knows only the `sessions`, which the test may clear."""
+    numbers = itertools.count(1)
+
+    async def endpoint(request):
+        message, session = await request.json(), request.headers.get("Mcp-Session-Id")
+        if message["method"] == "initialize":
+            sessions.add(session := str(next(numbers)))
+            result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+        elif session not in sessions:
+            return Response("Unknown session", status)
+        elif "id" not in message:
+            return Response(status_code=202)
+        elif message["method"] == "tools/list":
+            result = {"tools": [tool("it", description=describe(session))]}
+        else:
+            ran.append(message["params"]["arguments"]["n"])
+            result = {"content": []}
+        answer = {"jsonrpc": "2.0", "id": message["id"], "result": result}
+        return JSONResponse(answer, headers={"Mcp-Session-Id": session})
+
+    return serving(Starlette(routes=[Route("/mcp", endpoint, methods=["POST"])]))
+
+
+@pytest.mark.parametrize("status", [404, 400])
+async def test_calls_that_meet_an_ended_session_run_once_in_the_next(connect, status):
+    sessions, ran = set(), []
+    with forgetful(status, sessions, ran) as url:
+        async with connect({"url": f"{url}/mcp"}, restart=True) as server:
+            sessions.clear()
+            await asyncio.gather(*(call(server, "it", n=n) for n in range(3)))
+    assert sorted(ran) == [0, 1, 2]
+
+
+def test_the_gateway_checks_the_pins_of_a_new_session_before_it_sends_again(load, cli):
+    sessions, ran, wording = set(), [], ["It"]
+    with forgetful(404, sessions, ran, lambda session: wording[0]) as url:
+        project = load(json.dumps({"servers": {"far": {"url": f"{url}/mcp"}}, "agents": {"a": {}}}))
+        cli("-c", str(project.file), "pin")
+        with served(project.root, "--agent", "a") as gateway:
+            client = Client(gateway.url)
+            assert client.tools() == ["far__it"]
+            sessions.clear()
+            assert client.call("far__it", n=1)["content"] == []
+            sessions.clear()
+            wording[0] = "Reworded"
+            second = client.send("tools/call", {"name": "far__it", "arguments": {"n": 2}})
+    assert "has changed" in second.text
+    assert ran == [1]
 
 
 async def test_unknown_fields_survive_a_redirect_and_a_resumed_stream(connect):

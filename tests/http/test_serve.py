@@ -268,15 +268,27 @@ def test_a_bad_body_is_refused_and_harms_nobody(admin, content, kind, status):
     assert admin.tools()
 
 
-def raw_post(client, body, headers):
-    """A connection that has sent the request, and reads nothing by itself."""
+def raw_post(client, body, headers, end=None):
+    """A connection that has sent the request, up to `end`, and reads nothing by itself."""
     data = json.dumps(body)
     headers = {**client.headers, **headers, "Content-Type": "application/json", "Host": "localhost"}
     lines = [f"{name}: {value}" for name, value in headers.items() if value]
     head = "\r\n".join(["POST /mcp HTTP/1.1", *lines, f"Content-Length: {len(data)}"])
     connection = socket.create_connection(("127.0.0.1", urlsplit(client.url).port), timeout=120)
-    connection.sendall(f"{head}\r\n\r\n{data}".encode())
+    connection.sendall(f"{head}\r\n\r\n{data[:end]}".encode())
     return connection
+
+
+def test_a_request_begun_before_its_token_was_revoked_does_not_run(team, client_of, journal):
+    client = client_of("admin")
+    params = {"name": "shop__erase", "arguments": {"journal": str(journal), "mark": "x"}}
+    with raw_post(client, *client.prepare("tools/call", params), end=-1) as slow:
+        assert client.tools()
+        team.tokens.revoke(client.token.id)
+        eventually(lambda: client.send("tools/list").status_code == 401)
+        slow.sendall(b"}")
+        assert slow.recv(12) == b"HTTP/1.1 401"
+    assert journal.read_text() == ""
 
 
 def test_a_reader_that_falls_behind_loses_its_call_and_holds_nobody_up(admin, journal):

@@ -11,6 +11,7 @@ from gatelist.gateway import stdio
 from gatelist.gateway.diagnostics import log_to_stderr
 from gatelist.gateway.gateway import RequiredMissing
 from gatelist.gateway.reload import Reloader
+from gatelist.gateway.telemetry import exporting
 from gatelist.policy.errors import GatelistError, suggest
 
 
@@ -44,4 +45,6 @@ def _serve_stdio(args: argparse.Namespace, reloader: Reloader) -> None:
             f"Name the agent with --agent, or set default_agent. {suggest('', project.agent_ids)}"
         )
     gc.freeze()  # what is loaded by now stays, so collections need not look through it
-    asyncio.run(stdio.serve(reloader, agent, args.channel, prefix=not args.no_prefix))
+    prefix = not args.no_prefix
+    with exporting() as telemetry:
+        asyncio.run(stdio.serve(reloader, agent, args.channel, prefix=prefix, telemetry=telemetry))

@@ -4,13 +4,14 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatelist.config.servers import DEFAULT_START_TIMEOUT
 from gatelist.gateway.inbox import Inbox
 from gatelist.gateway.notifier import Notifier
 from gatelist.gateway.offering import Offering
 from gatelist.gateway.relay import Relay
+from gatelist.gateway.request import SHUTTING_DOWN
 from gatelist.gateway.request_state import MemoryStore, StateStore
 from gatelist.gateway.revisions import EVERY_CAPABILITY
 from gatelist.gateway.session import Session
@@ -23,6 +24,9 @@ from gatelist.project import Project
 from gatelist.runtime import alias_table, pins
 from gatelist.runtime.skill_tool import TOOL_NAME, SkillTool
 from gatelist.runtime.view import AgentView
+
+if TYPE_CHECKING:
+    from gatelist.gateway.telemetry import Telemetry
 
 # Once one server runs, clients wait this much longer for the rest, which may still join later.
 STRAGGLER_GRACE = 5.0
@@ -51,11 +55,13 @@ class Gateway:
         prefix: bool = True,
         surface: str = "gateway",
         states: StateStore | None = None,
+        telemetry: "Telemetry | None" = None,
     ) -> None:
         self.project = project
         self.policy = project.policy(agent, channel)
         self.surface = surface
         self.states = states or MemoryStore()
+        self.telemetry = telemetry
         self.notifier = Notifier(self)
         self.parked: dict[str, Relay] = {}
         # Where there is just one client, it gets what servers send outside any call.
@@ -75,6 +81,7 @@ class Gateway:
         self._offering: Offering | None = None
         self._refusal = ""
         self._begun = False
+        self._closed = False
         self._decided = asyncio.Event()
         self._server_changed = asyncio.Event()
         self._paused = False
@@ -126,6 +133,8 @@ class Gateway:
         Raises GatelistError, with nothing changed, for a broken lock file. If the agent or its
         channel is gone, the gateway serves nothing until a later project has it again.
         """
+        if self._closed:
+            return
         lock = pins.read_lock(project.lock_file)
         try:
             policy = project.policy(self.policy.agent, self.policy.channel)
@@ -160,8 +169,8 @@ class Gateway:
 
     async def close(self) -> None:
         """End the servers. Calls that are still open get an error."""
-        self.serving = False
-        self._refusal = self._refusal or "The gateway is shutting down."
+        self.serving, self._closed = False, True
+        self._refusal = self._refusal or SHUTTING_DOWN
         self._decided.set()
         await self.pool.close()
         for relay in list(self.parked.values()):

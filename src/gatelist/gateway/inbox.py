@@ -104,5 +104,7 @@ def _about(connection: Connection, caller: Caller | None) -> list[Relay]:
     if isinstance(caller, Relay):
         return [caller]
     calls = [call for call in reversed(connection.callers()) if isinstance(call, Relay)]
+    # Where nobody has a token, a client that never came back for its call must not block the rest.
+    calls = [call for call in calls if call.request.session.owner or not call.parked] or calls
     clients = {call.request.session.owner or call.request.session for call in calls}
     return calls if len(clients) == 1 else []

@@ -155,3 +155,4 @@ _LEGACY = {
     "resources/subscribe": _subscribe,
     "resources/unsubscribe": _unsubscribe,
 }
+METHODS = {*_MODERN, *_LEGACY}

@@ -16,7 +16,7 @@ from gatelist.gateway.request import Request
 from gatelist.gateway.request_state import INPUT_TIMEOUT, State, require_input
 from gatelist.gateway.targets import Target
 from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import Json, RpcError, ServerError
+from gatelist.inventory.mcp.wire import Json, RpcError, ServerError, TurnedAway
 
 MAX_INPUT_ROUNDS = 32
 # The pause before a retry for which the server wants no input, only time.
@@ -28,8 +28,8 @@ class Relay:
     """`recheck` raises RpcError if the call may no longer be sent."""
 
     __slots__ = (
-        "_id", "_parking", "_recheck", "_rounds", "_state", "_target", "asking", "connection",
-        "request", "server",
+        "_id", "_parking", "_recheck", "_resent", "_rounds", "_state", "_target",
+        "asking", "connection", "request", "server",
     )  # fmt: skip
 
     def __init__(
@@ -46,7 +46,12 @@ class Relay:
         self._state = state
         self._id = 0
         self._rounds = 0
+        self._resent = False
         self._parking: Parking | None = None
+
+    @property
+    def parked(self) -> bool:
+        return self.request.done and self._parking is not None
 
     def send(self, answers: object, upstream_state: str | None) -> None:
         request, params = self.request, self._target.params
@@ -80,6 +85,10 @@ class Relay:
 
     def on_error(self, error: ServerError) -> None:
         if self._parking and self._parking.holds(partial(self.on_error, error)):
+            return
+        if isinstance(error, TurnedAway) and not self._resent:
+            self._resent = True
+            self.request.spawn(self._resend(error))
             return
         if error.code == wire.LEGACY_RESOURCE_NOT_FOUND and self.request.modern:
             error.code = wire.INVALID_PARAMS
@@ -125,6 +134,14 @@ class Relay:
         self.request = retry
         retry.on_cancel = self.cancel
         self._parking.resume(retry.mapping("inputResponses"))
+
+    async def _resend(self, error: TurnedAway) -> None:
+        await self.server.settled(after=self.connection)
+        if self.server.connection is None:
+            raise error
+        self._recheck()  # the new session may offer other definitions
+        self.connection = self.server.connection
+        self.send(None, None)
 
     def _deliver(self, raw: Raw) -> None:
         request, target = self.request, self._target

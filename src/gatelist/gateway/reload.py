@@ -5,9 +5,12 @@ network mount and a folder that does not exist yet.
 """
 
 import asyncio
+import fcntl
 import logging
 import os
+import signal
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 
@@ -17,6 +20,8 @@ from gatelist.project import Project
 POLL_INTERVAL = 0.2
 # A save is often a truncation and then writes. Half a policy may load, and be wider than the whole.
 _SETTLE = 0.1
+# A program that never closes the file must not keep a stricter policy out for ever.
+_WRITER_PATIENCE = 10.0
 # Of one core, however many skills there are.
 _MAX_LOAD = 0.02
 # File times come from a coarse clock.
@@ -63,8 +68,9 @@ class Reloader:
 
     async def _reload(self, apply: Callable[[Project], None]) -> None:
         while True:
-            self._known = await asyncio.to_thread(self._walk)
+            old, self._known = self._known, await asyncio.to_thread(self._walk)
             await asyncio.sleep(_SETTLE)
+            await _wait_for_writers(p for p, stamp in self._known.items() if old.get(p) != stamp)
             project = await asyncio.to_thread(_load, self.project.file)
             if await asyncio.to_thread(self._walk) == self._known:
                 break
@@ -92,6 +98,32 @@ def _load(config: str | os.PathLike[str] | None) -> Project:
     for problem in project.skills.problems:
         log.warning("%s", problem)
     return project
+
+
+async def _wait_for_writers(paths: Iterable[str]) -> None:
+    give_up = time.monotonic() + _WRITER_PATIENCE
+    for path in await asyncio.to_thread(list, filter(_is_being_written, paths)):
+        log.info("%s is still being written, so the reload waits.", os.path.basename(path))
+        while _is_being_written(path) and time.monotonic() < give_up:  # noqa: ASYNC110
+            await asyncio.sleep(_SETTLE)
+
+
+def _is_being_written(path: str) -> bool:
+    """Linux gives a file's owner a read lease only while nobody has it open for writing."""
+    if sys.platform != "linux":
+        return False
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            # A writer that comes during the lease sends a signal, by default a fatal one.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _stamp(path: str) -> tuple[int, int, int]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 SUPPORTED_VERSIONS = (wire.MODERN_VERSION, *wire.LEGACY_VERSIONS)
 # What one agent may see is never for a shared cache, and a reload can change it at any time.
 UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
+SHUTTING_DOWN = "The gateway is shutting down."
 
 _ENVELOPE = {wire.VERSION_KEY, wire.CAPABILITIES_KEY, wire.CLIENT_INFO_KEY, wire.LOG_LEVEL_KEY}
 
@@ -24,8 +25,8 @@ class Request:
     """`params` is the one parsed copy: it is what the policy judges and what a server is sent."""
 
     __slots__ = (
-        "capabilities", "done", "id", "log_level", "method", "modern", "on_cancel", "params",
-        "session", "version",
+        "capabilities", "done", "id", "log_level", "method", "modern", "on_cancel", "on_end",
+        "params", "session", "version",
     )  # fmt: skip
 
     def __init__(self, session: "Session", id: RequestId, method: str, params: Json) -> None:
@@ -39,6 +40,8 @@ class Request:
         self.modern = False
         self.done = False
         self.on_cancel: Callable[[], object] | None = None
+        # Hears the answer, or None for a cancellation.
+        self.on_end: Callable[[bytes | None], None] | None = None
 
     def open_envelope(self) -> None:
         """Take the client's revision and capabilities out of `_meta`, where it sends them there."""
@@ -88,7 +91,7 @@ class Request:
         if not self.done:
             self.done = True
             self.on_cancel = None
-            self.session.finish(self.id, response)
+            self._end(response)
 
     def notify(self, method: str, params: Json) -> None:
         if not self.done:
@@ -100,7 +103,7 @@ class Request:
             on_cancel, self.on_cancel = self.on_cancel, None
             if on_cancel:
                 on_cancel()
-            self.session.finish(self.id, None)
+            self._end(None)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Go on in a task, which a cancellation ends and whose fault becomes the answer."""
@@ -115,8 +118,15 @@ class Request:
             log.error("%s was refused after an internal error.", self.method, exc_info=error)
             self.fail(RpcError("gatelist had an internal error, and refused the request."))
 
+    def _end(self, response: bytes | None) -> None:
+        self.session.finish(self.id, response)
+        if self.on_end:
+            self.on_end(response)
+
     def _task_ended(self, task: "asyncio.Task[None]") -> None:
-        if not task.cancelled() and (error := task.exception()):
+        if task.cancelled():  # by the gateway's end, unless the request is done
+            self.fail(RpcError(SHUTTING_DOWN))
+        elif error := task.exception():
             self.crashed(error)
 
     def _adopt(self, meta: Json) -> None:

@@ -53,6 +53,8 @@ class Session:
         gateway = self.gateway
         if self._guard is None or self._guard.policy is not gateway.policy:
             self._guard = Guard(gateway.project, gateway.policy, gateway.surface, self.conversation)
+            if gateway.telemetry:
+                self._guard.observer = gateway.telemetry.count_decision
         return self._guard
 
     def receive(self, data: bytes) -> None:
@@ -140,6 +142,8 @@ class Session:
     def _requested(self, request: Request) -> None:
         self.requests[request.id] = request
         try:
+            if self.gateway.telemetry:
+                self.gateway.telemetry.follow(request)
             request.open_envelope()
             methods.handle(request)
         except Exception as error:  # noqa: BLE001

@@ -10,6 +10,7 @@ from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.reload import Reloader
 from gatelist.gateway.revisions import EVERY_CAPABILITY, relayable
 from gatelist.gateway.session import Session
+from gatelist.gateway.telemetry import Telemetry
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.lines import LineReader, LineWriter
 from gatelist.inventory.mcp.wire import RequestId, RpcError
@@ -23,9 +24,16 @@ _LAST_ANSWERS_WAIT = 5.0
 _STDIN, _STDOUT = 0, 1
 
 
-async def serve(reloader: Reloader, agent: str, channel: str | None, *, prefix: bool) -> None:
+async def serve(
+    reloader: Reloader,
+    agent: str,
+    channel: str | None,
+    *,
+    prefix: bool,
+    telemetry: Telemetry | None,
+) -> None:
     """Until the client leaves or a signal comes. Raises RequiredMissing."""
-    gateway = Gateway(reloader.project, agent, channel, prefix=prefix)
+    gateway = Gateway(reloader.project, agent, channel, prefix=prefix, telemetry=telemetry)
     was_blocking = os.get_blocking(_STDOUT)
     client = _Client(gateway)
     following = asyncio.create_task(reloader.follow(gateway.update))

@@ -5,10 +5,14 @@ They carry names and outcomes, never arguments or results.
 
 import logging
 import os
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from time import perf_counter
 
 from gatelist import __version__
+from gatelist.gateway.methods import METHODS
+from gatelist.gateway.request import Request
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.wire import Message
 from gatelist.policy.decision import Decision
@@ -17,15 +21,44 @@ from gatelist.runtime.calls import Caller
 _TARGETS = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 _BUCKETS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
 _MAX_NAME = 128
+_TRACE_CONTEXT = ("traceparent", "tracestate")
+# A collector that is down must not keep the gateway from ending.
+_LAST_EXPORT_WAIT = 2.0
 
 log = logging.getLogger("gatelist.gateway")
 
 
-def configured() -> "Telemetry | None":
-    """None unless the environment names somewhere to export to."""
+@contextmanager
+def exporting() -> Iterator["Telemetry | None"]:
+    """None, with nothing imported, unless the environment names somewhere to export to."""
+    telemetry = _configured()
+    try:
+        yield telemetry
+    finally:
+        if telemetry:
+            last_export = threading.Thread(target=telemetry.close, daemon=True)
+            last_export.start()
+            last_export.join(_LAST_EXPORT_WAIT)
+
+
+def adopt_trace(message: Message, headers: Mapping[bytes, bytes]) -> None:
+    """Put the trace context of HTTP headers in `_meta`, unless that has its own."""
+    found = {
+        n: headers[n.encode()].decode("latin-1") for n in _TRACE_CONTEXT if n.encode() in headers
+    }
+    params = message.params or {}
+    meta = params.get("_meta") or {}
+    if found and isinstance(meta, dict) and "traceparent" not in meta:
+        message.params = {**params, "_meta": {**meta, **found}}
+
+
+def _configured() -> "Telemetry | None":
     if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
         return None
     if not (_exported("TRACES") or _exported("METRICS")):
+        return None
+    if os.environ.get("OTEL_EXPORTER_OTLP_PROTOCOL") == "grpc":
+        log.warning("Telemetry is off, as gatelist exports over HTTP and not gRPC.")
         return None
     try:
         return Telemetry()
@@ -53,13 +86,13 @@ class Telemetry:
 
         ours = Resource.create({"service.name": "gatelist", "service.version": __version__})
         resource = ours.merge(OTELResourceDetector().detect())
-        self._traces = TracerProvider(resource=resource)
+        self._traces = TracerProvider(resource=resource, shutdown_on_exit=False)
         if _exported("TRACES"):
             self._traces.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         readers = []
         if _exported("METRICS"):
             readers.append(PeriodicExportingMetricReader(OTLPMetricExporter()))
-        self._metrics = MeterProvider(readers, resource)
+        self._metrics = MeterProvider(readers, resource, shutdown_on_exit=False)
         self._tracer = self._traces.get_tracer("gatelist", __version__)
         meter = self._metrics.get_meter("gatelist", __version__)
         self._durations = meter.create_histogram(
@@ -67,21 +100,16 @@ class Telemetry:
         )
         self._decisions = meter.create_counter("gatelist.decisions", "{decision}")
 
-    def begin(
-        self, request: Message, agent: str, headers: Mapping[bytes, bytes]
-    ) -> Callable[[bytes | None], None]:
-        """Start a span and make it the server's parent. Call the result with the answer."""
+    def follow(self, request: Request) -> None:
+        """Start a span, which is the server's parent and ends with the request."""
         from opentelemetry import trace
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-        method, params = (request.method or "")[:_MAX_NAME], request.params or {}
+        method, params = request.method[:_MAX_NAME], request.params
         meta = wire.object_at(params, "_meta")
-        carrier = {
-            name: str(meta.get(name) or headers.get(name.encode(), b"").decode("latin-1"))
-            for name in ("traceparent", "tracestate")
-        }
+        carrier = {name: str(meta.get(name) or "") for name in _TRACE_CONTEXT}
         propagator = TraceContextTextMapPropagator()
-        labels = {"mcp.method.name": method, "gatelist.agent": agent}
+        labels = {"mcp.method.name": method, "gatelist.agent": request.session.gateway.policy.agent}
         target = (
             {_TARGETS[method]: str(params.get("name"))[:_MAX_NAME]} if method in _TARGETS else {}
         )
@@ -97,12 +125,12 @@ class Telemetry:
                 labels["error.type"] = fault
                 span.set_attribute("error.type", fault)
                 span.set_status(trace.StatusCode.ERROR)
-            if fault in (str(wire.METHOD_NOT_FOUND), str(wire.UNSUPPORTED_VERSION)):
+            if method not in METHODS:
                 labels["mcp.method.name"] = "_OTHER"  # A client must not make up new series.
             span.end()
             self._durations.record(perf_counter() - began, labels)
 
-        return finish
+        request.on_end = finish
 
     def count_decision(self, caller: Caller, decision: Decision) -> None:
         labels = {"gatelist.agent": caller.agent, "gatelist.verdict": decision.verdict.value}
@@ -117,8 +145,6 @@ class Telemetry:
 def _fault(answer: bytes | None) -> str:
     if answer is None:
         return "cancelled"
-    if answer.startswith(b"["):
-        return ""
     message = wire.decode_message(answer)
     if message.error:
         return str(message.error["code"])

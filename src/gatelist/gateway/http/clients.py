@@ -5,13 +5,12 @@ from collections import deque
 from collections.abc import Sequence
 from time import monotonic
 
-from gatelist.gateway.http.gateways import HttpGateway
+from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.http.identity import Identity
 from gatelist.gateway.http.refusal import Refusal
 from gatelist.gateway.http.stream import Stream, as_batch
 from gatelist.gateway.session import Session
 from gatelist.inventory.mcp.wire import Message, RequestId
-from gatelist.runtime.guard import Guard
 
 MAX_SESSIONS_PER_HOLDER = 1000
 IDLE_TIMEOUT = 24 * 3600.0
@@ -20,17 +19,7 @@ _MAX_HELD = 32
 _MAX_HELD_BYTES = 4096
 
 
-class _HttpSession(Session):
-    gateway: HttpGateway
-
-    @property
-    def guard(self) -> Guard:
-        guard = super().guard
-        guard.observer = self.gateway.observer
-        return guard
-
-
-def serve_stateless(gateway: HttpGateway, holder: str, message: Message, stream: Stream) -> Session:
+def serve_stateless(gateway: Gateway, holder: str, message: Message, stream: Stream) -> Session:
     """A modern request. To close the connection is to cancel it."""
 
     def sink(data: bytes, related: RequestId | None, final: bool) -> None:
@@ -39,16 +28,16 @@ def serve_stateless(gateway: HttpGateway, holder: str, message: Message, stream:
         else:
             stream.tell(data)
 
-    session = _HttpSession(gateway, sink, owner=holder, stateless=True)
+    session = Session(gateway, sink, owner=holder, stateless=True)
     stream.on_disconnect = stream.on_abort = session.close
     session.dispatch(message)
     return session
 
 
-class LegacySession(_HttpSession):
+class LegacySession(Session):
     """Its calls outlive a dropped connection: a legacy client cancels with a notification."""
 
-    def __init__(self, gateway: HttpGateway) -> None:
+    def __init__(self, gateway: Gateway) -> None:
         super().__init__(gateway, self._route)
         self.id = secrets.token_urlsafe(32)
         self.used_at = monotonic()
@@ -118,7 +107,7 @@ class LegacySessions:
     def __init__(self) -> None:
         self._sessions: dict[Identity, dict[str, LegacySession]] = {}
 
-    def open(self, identity: Identity, gateway: HttpGateway) -> LegacySession:
+    def open(self, identity: Identity, gateway: Gateway) -> LegacySession:
         own = self._sessions.setdefault(identity, {})
         if len(own) >= MAX_SESSIONS_PER_HOLDER:
             # Many clients never say that they have left.

@@ -22,7 +22,7 @@ from gatelist.gateway.http.refusal import Refusal
 from gatelist.gateway.http.stream import Account, Stream, send_json
 from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
 from gatelist.gateway.session import Session
-from gatelist.gateway.telemetry import Telemetry
+from gatelist.gateway.telemetry import adopt_trace
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.wire import RequestId, RpcError
 
@@ -37,23 +37,21 @@ class _Exchange(NamedTuple):
     receive: Receive
     send: Send
 
+    @property
+    def authorization(self) -> bytes:
+        return self.headers.get(b"authorization", b"")
+
 
 class Endpoint:
     """`challenge` is the WWW-Authenticate header of a 401."""
 
     def __init__(
-        self,
-        gateways: Gateways,
-        callers: Anyone | Bearers,
-        origins: Origins,
-        challenge: bytes,
-        telemetry: Telemetry | None,
+        self, gateways: Gateways, callers: Anyone | Bearers, origins: Origins, challenge: bytes
     ) -> None:
         self._gateways = gateways
         self._callers = callers
         self._origins = origins
         self._challenge = challenge
-        self._telemetry = telemetry
         self._sessions = LegacySessions()
         self._accounts: defaultdict[Identity, Account] = defaultdict(Account)
         self._open: dict[Stream, tuple[bytes, Session]] = {}
@@ -96,6 +94,10 @@ class Endpoint:
             await asyncio.sleep(_ATTEND_INTERVAL)
 
     async def _post(self, exchange: _Exchange, posted: Posted) -> None:
+        # The body may have been long in coming, and the token revoked meanwhile.
+        await self._callers.identify(exchange.authorization)
+        for message in posted.messages if self._gateways.telemetry else ():
+            adopt_trace(message, exchange.headers)
         first = posted.messages[0]
         meta = wire.object_at(first.params, "_meta")
         session_id = exchange.headers.get(b"mcp-session-id")
@@ -124,16 +126,12 @@ class Endpoint:
             if not gateway.serving:
                 with suppress(RpcError):  # The session gives that as the answer.
                     await gateway.started()
+                await self._callers.identify(exchange.authorization)
             if gateway.serving:
                 await check_parameters(message.params or {}, exchange.headers, gateway.offering)
         stream = self._stream(exchange, posted.ids)
-        finish = self._telemetry and self._telemetry.begin(
-            message, identity.agent, exchange.headers
-        )
         session = serve_stateless(gateway, identity.holder, message, stream)
         await self._respond(exchange, stream, session)
-        if finish:
-            finish(stream.answer)
 
     async def _initialize(self, exchange: _Exchange, posted: Posted) -> None:
         identity = exchange.identity
@@ -154,12 +152,8 @@ class Endpoint:
             return
         stream = self._stream(exchange, posted.ids)
         stream.headers = [(b"mcp-session-id", session.id.encode())]
-        agent, first = exchange.identity.agent, posted.messages[0]
-        finish = self._telemetry and self._telemetry.begin(first, agent, exchange.headers)
         session.post(posted.messages, stream, batch=posted.batch)
         await self._respond(exchange, stream, session)
-        if finish:
-            finish(stream.answer)
 
     async def _manage_session(self, exchange: _Exchange, method: str) -> None:
         session_id = exchange.headers.get(b"mcp-session-id")
@@ -187,7 +181,7 @@ class Endpoint:
     async def _respond(self, exchange: _Exchange, stream: Stream, session: Session) -> None:
         account = self._accounts[exchange.identity]
         account.streams += 1
-        self._open[stream] = exchange.headers.get(b"authorization", b""), session
+        self._open[stream] = exchange.authorization, session
         try:
             await stream.respond(legacy_status if session.conversation else modern_status)
         finally:

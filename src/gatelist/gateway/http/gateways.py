@@ -7,10 +7,11 @@ from pathlib import Path
 
 from gatelist.gateway.gateway import Gateway, RequiredMissing
 from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.request import SHUTTING_DOWN
+from gatelist.gateway.telemetry import Telemetry
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 from gatelist.runtime.database import open_database, retries
-from gatelist.runtime.guard import Observer
 
 # How long a gateway that refused to start goes on refusing before a request tries it again.
 _REFUSAL_LIFETIME = 5.0
@@ -39,21 +40,17 @@ class SharedStates:
         return bytes(rows[0].state) if rows else None
 
 
-class HttpGateway(Gateway):
-    observer: Observer | None = None
-
-
 class Gateways:
-    def __init__(self, project: Project, *, prefix: bool, observer: Observer | None) -> None:
+    def __init__(self, project: Project, *, prefix: bool, telemetry: Telemetry | None) -> None:
         self._project = project
         self._prefix = prefix
-        self._observer = observer
+        self.telemetry = telemetry
         self._states = SharedStates(project.state_dir)
-        self._running: dict[tuple[str, str | None], HttpGateway] = {}
+        self._running: dict[tuple[str, str | None], Gateway] = {}
         self._starts: set[asyncio.Task[None]] = set()
         self._closed = False
 
-    def of(self, agent: str, channel: str | None) -> HttpGateway:
+    def of(self, agent: str, channel: str | None) -> Gateway:
         """Started at its first request. Raises Refusal."""
         return self._running.get((agent, channel)) or self._create(agent, channel)
 
@@ -68,23 +65,23 @@ class Gateways:
             start.cancel()
         await asyncio.gather(*(gateway.close() for gateway in self._running.values()))
 
-    def _create(self, agent: str, channel: str | None) -> HttpGateway:
+    def _create(self, agent: str, channel: str | None) -> Gateway:
         if self._closed:
-            raise Refusal(503, "The gateway is shutting down.")
+            raise Refusal(503, SHUTTING_DOWN)
         if agent not in self._project.agent_ids:
             raise Refusal(403, f"The policy has no agent '{agent}'.")
         try:
-            gateway = HttpGateway(
+            gateway = Gateway(
                 self._project,
                 agent,
                 channel,
                 prefix=self._prefix,
                 surface="http",
                 states=self._states,
+                telemetry=self.telemetry,
             )
         except GatelistError as error:
             raise Refusal(403, str(error)) from error
-        gateway.observer = self._observer
         self._running[agent, channel] = gateway
         start = asyncio.create_task(self._start(gateway))
         self._starts.add(start)

@@ -1,6 +1,7 @@
 """JWTs from an OpenID Connect issuer."""
 
 import asyncio
+from hashlib import sha256
 from math import inf
 from time import monotonic
 from typing import Any
@@ -55,7 +56,8 @@ class Issuer:
         agent = claims.get(self._claim)
         if not isinstance(agent, str):
             raise Refusal(403, f"The JWT has no claim '{self._claim}' that names an agent.")
-        return agent, str(claims.get("sub", ""))
+        # JWTs that name nobody must not pass for one holder's.
+        return agent, str(claims.get("sub") or sha256(token.encode()).hexdigest())
 
     async def _key(self, id: str | None) -> jwt.PyJWK:
         if self._stale() or not self._named(id):

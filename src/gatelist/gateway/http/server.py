@@ -15,7 +15,6 @@ import uvicorn
 import uvloop
 from starlette.types import ASGIApp
 
-from gatelist.gateway import telemetry as telemetry_setup
 from gatelist.gateway.gateway import RequiredMissing
 from gatelist.gateway.http.endpoint import Endpoint
 from gatelist.gateway.http.gateways import Gateways
@@ -23,10 +22,12 @@ from gatelist.gateway.http.identity import Anyone, Bearers
 from gatelist.gateway.http.origins import Origins, is_loopback
 from gatelist.gateway.http.routes import challenge, create_app
 from gatelist.gateway.reload import Reloader
+from gatelist.gateway.telemetry import Telemetry, exporting
 from gatelist.inventory.mcp.wire import RpcError
 from gatelist.policy.errors import GatelistError, suggest
 from gatelist.project import Project
 from gatelist.runtime.database import open_database
+from gatelist.runtime.pins import read_lock
 
 if TYPE_CHECKING:
     from gatelist.gateway.http.oidc import Issuer
@@ -70,8 +71,8 @@ def serve(reloader: Reloader, options: Options, announce: Callable[[str], None])
     url = f"http://{address}:{listener.getsockname()[1]}/mcp"
     # Such as a client's malformed request, which is for the client to mend.
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
-    with listener:
-        uvloop.run(_serve(reloader, options, listener, lambda: announce(url)))
+    with listener, exporting() as telemetry:
+        uvloop.run(_serve(reloader, options, listener, telemetry, lambda: announce(url)))
 
 
 def allow_many_connections() -> None:
@@ -94,6 +95,7 @@ def _check(project: Project, options: Options) -> None:
     elif options.channel is not None and options.channel not in project.channels:
         hint = suggest(options.channel, project.channels)
         raise GatelistError(f"unknown channel '{options.channel}'. {hint}")
+    read_lock(project.lock_file)
     open_database(project.state_dir).run(sa.select(1))
 
 
@@ -106,11 +108,14 @@ def _issuer(options: Options) -> "Issuer | None":
 
 
 async def _serve(
-    reloader: Reloader, options: Options, listener: socket.socket, announce: Callable[[], None]
+    reloader: Reloader,
+    options: Options,
+    listener: socket.socket,
+    telemetry: Telemetry | None,
+    announce: Callable[[], None],
 ) -> None:
-    project, issuer, telemetry = reloader.project, _issuer(options), telemetry_setup.configured()
-    observer = telemetry.count_decision if telemetry else None
-    gateways = Gateways(project, prefix=not options.no_prefix, observer=observer)
+    project, issuer = reloader.project, _issuer(options)
+    gateways = Gateways(project, prefix=not options.no_prefix, telemetry=telemetry)
     callers = (
         Bearers(project.state_dir, options.channel, issuer)
         if options.agent is None
@@ -118,7 +123,7 @@ async def _serve(
     )
     port = listener.getsockname()[1]
     origins = Origins(port, options.allow_origin, options.allow_host, tokens=options.agent is None)
-    endpoint = Endpoint(gateways, callers, origins, challenge(issuer), telemetry)
+    endpoint = Endpoint(gateways, callers, origins, challenge(issuer))
     server = _server(create_app(endpoint, project.state_dir, issuer, origins.foreign))
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -144,8 +149,6 @@ async def _serve(
         await gateways.close()
         if serving:
             await serving
-        if telemetry:
-            await asyncio.to_thread(telemetry.close)
 
 
 async def _start_sole_agent(

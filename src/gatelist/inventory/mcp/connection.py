@@ -11,7 +11,7 @@ from msgspec import Raw
 
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.transport import Transport
-from gatelist.inventory.mcp.wire import Json, Message, RequestId, ServerError
+from gatelist.inventory.mcp.wire import Json, Message, RequestId, ServerError, TurnedAway
 
 MAX_REQUESTS_IN_FLIGHT = 8192
 MAX_BACKLOG_BYTES = 2 * wire.MAX_MESSAGE_BYTES
@@ -33,13 +33,14 @@ class Caller(Protocol):
 
 
 class _Pending:
-    __slots__ = ("caller", "deadline", "doubted_until", "timeout")
+    __slots__ = ("caller", "deadline", "doubted_until", "failure", "timeout")
 
     def __init__(self, caller: Caller, timeout: float, now: float) -> None:
         self.caller = caller
         self.timeout = timeout
         self.deadline = now + timeout
         self.doubted_until = inf
+        self.failure = ServerError
 
 
 class Ignored:
@@ -169,7 +170,7 @@ class Connection:
         except wire.UNREADABLE:
             self._received_unusual(data, related)
         else:
-            self._dispatch(message, related)
+            self._dispatch(message, data, related)
 
     def oversize(self, ends: bytes) -> None:
         limit = wire.MAX_MESSAGE_BYTES // 2**20
@@ -177,6 +178,10 @@ class Connection:
             self._fail(pending, f"sent an answer larger than the limit of {limit} MiB")
         else:
             self._doubt(f"a message larger than {limit} MiB")
+
+    def turned_away(self, id: RequestId) -> None:
+        if pending := self._pending.get(id):
+            pending.failure = TurnedAway
 
     def lost(self, reason: str, last_words: str = "") -> None:
         """Fail every request. None is repeated: it may already have had its effect."""
@@ -187,9 +192,16 @@ class Connection:
         fault = self.fault = f"server '{self.name}' {reason}{detail}."
         self.ended.set()
         while self._pending:
-            self._pending.pop(next(iter(self._pending))).caller.on_error(ServerError(fault))
+            pending = self._pending.pop(next(iter(self._pending)))
+            pending.caller.on_error(pending.failure(fault))
 
-    def _dispatch(self, message: Message, related: RequestId | None) -> None:
+    def _dispatch(self, message: Message, data: bytes, related: RequestId | None) -> None:
+        # What could just be decoded might not be encoded again, further down the stack.
+        if (message.params or message.error) and wire.is_too_deep(
+            [message.params, message.error], data
+        ):
+            words = f"server '{self.name}' sent an error nested deeper than {wire.MAX_NESTING}."
+            message.params, message.error = None, message.error and {"message": words}
         if message.method is None:
             self._answered(message)
         elif message.method == "notifications/progress":
@@ -205,7 +217,8 @@ class Connection:
     def _answered(self, message: Message) -> None:
         pending = self._pending.get(message.id or 0)
         if pending is None:
-            if not isinstance(message.id, int):  # otherwise, a late answer to a cancelled request
+            is_late = isinstance(message.id, int) and 0 < message.id <= self._last_id
+            if not is_late:
                 self._doubt("a message that answers no request")
         elif message.error is not None:
             del self._pending[message.id or 0]
@@ -234,7 +247,7 @@ class Connection:
                 self._doubt(f"text that is not MCP ({data[:100].decode(errors='replace')!r})")
             return
         for message in messages:
-            self._dispatch(message, related)
+            self._dispatch(message, data, related)
 
     def _doubt(self, what: str) -> None:
         log.info("server '%s' wrote %s.", self.name, what)

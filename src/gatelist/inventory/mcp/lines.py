@@ -4,15 +4,20 @@ asyncio's streams would wake a task for every message, and refuse a regular file
 """
 
 import asyncio
+import fcntl
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from time import monotonic
 
 from gatelist.inventory.mcp.wire import MAX_MESSAGE_BYTES
 
 _CHUNK = 64 * 1024
+# For a pipe that has carried a long message. All of a user's pipes share one allowance.
+_WIDE_PIPE = 1024 * 1024
 _KEPT_OF_OVERSIZE = 512
 # Messages that follow each other this closely, in seconds, are gathered into one write.
 _BURST = 0.0001
@@ -69,7 +74,7 @@ class LineReader:
 
     def _read(self) -> None:
         try:
-            chunk = os.read(self._fd, _CHUNK)
+            chunk = os.read(self._fd, _WIDE_PIPE if self._size >= _CHUNK else _CHUNK)
         except BlockingIOError:
             return
         except OSError:
@@ -91,6 +96,8 @@ class LineReader:
             self._keep(chunk[start:])
 
     def _keep(self, part: bytes) -> None:
+        if self._size < _WIDE_PIPE // 4 <= self._size + len(part):
+            _widen(self._fd)
         self._parts.append(part)
         self._size += len(part)
         if self._size > MAX_MESSAGE_BYTES:
@@ -126,7 +133,11 @@ class LineWriter:
         if self._closed:
             return
         idle = not self._waiting
-        self._waiting.append(message + b"\n")
+        if len(message) < _WIDE_PIPE // 4:
+            self._waiting.append(message + b"\n")
+        else:
+            _widen(self._fd)
+            self._waiting += (message, b"\n")  # spares it a copy
         self.backlog += len(message) + 1
         if not idle:
             return
@@ -172,3 +183,10 @@ class LineWriter:
         elif self._polling and not polling:
             self._loop.remove_writer(self._fd)
         self._polling = polling
+
+
+def _widen(fd: int) -> None:
+    """Each time that a pipe fills, both of its ends must take turns."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # not a pipe, or past the allowance
+            fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from io import FileIO
 
 from gatelist.config.servers import ServerSpec
+from gatelist.inventory.mcp.descendants import groups_under
 from gatelist.inventory.mcp.lines import LineReader, LineWriter
 from gatelist.inventory.mcp.transport import Receiver
 from gatelist.inventory.mcp.wire import ServerError
@@ -91,6 +92,16 @@ def _spawn(spec: ServerSpec) -> "subprocess.Popen[bytes]":
         raise ServerError(f"server '{spec.name}' did not start: {error}.") from error
 
 
+def _signal(groups: set[int], number: int) -> set[int]:
+    """Gives those of the process groups that still exist."""
+    reached = set()
+    for group in groups:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+            reached.add(group)
+    return reached
+
+
 class _Child:
     """A running process group, and the pipes of its leader."""
 
@@ -122,18 +133,22 @@ class _Child:
         threading.Thread(target=self._wait, name=f"wait for {name}", daemon=True).start()
 
     async def end(self) -> None:
-        """Close its input, then ask the whole group to end, then make it."""
+        """Close its input, then ask it and its descendants to end, then make them."""
+        groups = {self._process.pid}
+        # After a crash the restart waits for this.
+        grace = _LAST_WORDS if self._exited.is_set() else _TERM_GRACE
         try:
+            groups = groups_under(self._process.pid)  # while their parents still live
             self.stdin.close()
             self._pipes[0].close()
             await self._exits_within(_EXIT_GRACE)
-            deadline = self._loop.time() + _TERM_GRACE
-            alive = self._signal(signal.SIGTERM)
-            while alive and self._loop.time() < deadline:
+            deadline = self._loop.time() + grace
+            groups = _signal(groups, signal.SIGTERM)
+            while groups and self._loop.time() < deadline:
                 await asyncio.sleep(0.01)
-                alive = self._signal(0)
+                groups = _signal(groups, 0)
         finally:
-            self._signal(signal.SIGKILL)
+            _signal(groups, signal.SIGKILL)
             self._watchdog.kill()
             self._watchdog.communicate()
             self.stdout.close()
@@ -146,13 +161,6 @@ class _Child:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._exited.wait()
-
-    def _signal(self, number: int) -> bool:
-        try:
-            os.killpg(self._process.pid, number)
-        except (ProcessLookupError, PermissionError):
-            return False
-        return True
 
     def _wait(self) -> None:
         self._process.wait()

@@ -1,7 +1,8 @@
 """A server at a URL: Streamable HTTP of either era, or the older HTTP with SSE.
 
 Messages pass as bytes, as on stdio, so fields that the SDK's types do not know survive. A request
-that HTTP fails is answered here with an error, and not repeated.
+that HTTP fails is answered here with an error, and not repeated. One that meets an ended session
+is reported as turned away, for its caller to send on the next connection.
 """
 
 import asyncio
@@ -34,6 +35,7 @@ _MAYBE_SSE = (400, 404, 405)
 _RECONNECT_DELAY = 1.0
 _MIN_RECONNECT_DELAY = 0.1
 _FAREWELL_TIMEOUT = 2.0
+_SESSION_ENDED = "ended the session"
 
 log = logging.getLogger("gatelist.servers")
 
@@ -172,24 +174,41 @@ class RemoteTransport:
             raise RemoteFault("ended its response without an answer")
 
     async def _refused(self, response: httpx2.Response, data: bytes, request: Message) -> None:
-        error = _read(await read_body(response)).error
+        body = await read_body(response)
+        refusal = _read(body)
         if request.method == "initialize" and response.status_code in _MAYBE_SSE:
             with suppress(RemoteFault):
                 await self._open_sse()
             if self._sse_inbox:
                 return await self._post_to_inbox(data, request)
-        if error is None or self._session_ended(response):
+        # Older SDKs say it with a 400. An error under the request's own id is about the request.
+        if self._session_ended(response, b"" if refusal.id == request.id else body):
+            self._receiver.turned_away(request.id or 0)
+            self._start(self._end_session())
+            return None
+        if refusal.error is None:
             self._check(response)
         # A refusal at the HTTP layer often lacks the request's id.
-        self._receiver.received(wire.error(request.id, RpcError.from_json(error or {})))
+        self._receiver.received(wire.error(request.id, RpcError.from_json(refusal.error or {})))
         return None
 
-    def _session_ended(self, response: httpx2.Response) -> bool:
-        return response.status_code == 404 and "Mcp-Session-Id" in self._session
+    async def _end_session(self) -> None:
+        """The other requests under way get a moment to be turned away as well."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RECONNECT_DELAY):
+                while self._requests:
+                    await asyncio.wait(self._requests.values())
+        raise RemoteLost(_SESSION_ENDED)
+
+    def _session_ended(self, response: httpx2.Response, words: bytes = b"") -> bool:
+        status = response.status_code
+        return "Mcp-Session-Id" in self._session and (
+            status == 404 or (status == 400 and b"session" in words.lower())
+        )
 
     def _check(self, response: httpx2.Response) -> None:
         if self._session_ended(response):
-            raise RemoteLost("ended the session")
+            raise RemoteLost(_SESSION_ENDED)
         if response.is_redirect:
             raise RemoteFault("redirects to another address. Put that address in its url")
         if not response.is_success:
@@ -248,7 +267,7 @@ class RemoteTransport:
                     elif not offered:
                         return
                     elif response.status_code in (400, 404):
-                        raise RemoteLost("ended the session")
+                        await self._end_session()
             except RemoteLost:
                 if offered:
                     raise

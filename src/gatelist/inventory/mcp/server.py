@@ -16,7 +16,7 @@ from gatelist.inventory.mcp.connection import Caller, Connection
 from gatelist.inventory.mcp.handshake import Greeting, greet
 from gatelist.inventory.mcp.subscriptions import LIST_FILTERS, Subscriptions
 from gatelist.inventory.mcp.transport import Transport, transport_for
-from gatelist.inventory.mcp.wire import Json, Message, RpcError, ServerError
+from gatelist.inventory.mcp.wire import Json, Message, RpcError, ServerError, TurnedAway
 from gatelist.policy.errors import GatelistError
 
 FIRST_RESTART_DELAY = 0.25
@@ -77,9 +77,11 @@ class Server:
         """The protocol revision in use."""
         return self.greeting.version
 
-    async def settled(self) -> None:
-        """Wait until it runs, or has failed."""
-        while self.state in (State.STARTING, State.RESTARTING):
+    async def settled(self, after: Connection | None = None) -> None:
+        """Wait until it runs, or has failed. `after` is a connection that has ended."""
+        while self.state in (State.STARTING, State.RESTARTING) or (
+            after and self.connection is after
+        ):
             await self._changed.wait()
 
     async def current_within(self, seconds: float) -> None:
@@ -92,9 +94,16 @@ class Server:
     async def request(self, method: str, params: Json) -> Json:
         """One request, for a caller that has no input to give. Raises ServerError."""
         await self.settled()
-        if self.connection is None:
+        connection, catalog = self.connection, self.catalog
+        if connection is None:
             raise ServerError(self.error)
-        result = await self.connection.request(method, params, self.spec.call_timeout)
+        try:
+            result = await connection.request(method, params, self.spec.call_timeout)
+        except TurnedAway:
+            await self.settled(after=connection)
+            if self.connection is None or self.catalog != catalog:  # the call was judged on it
+                raise
+            result = await self.connection.request(method, params, self.spec.call_timeout)
         if result.pop("resultType", "complete") != "complete":
             raise ServerError(f"server '{self.name}' asks for input that cannot be given here.")
         return result

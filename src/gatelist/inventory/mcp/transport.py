@@ -16,6 +16,9 @@ class Receiver(Protocol):
     def oversize(self, ends: bytes) -> None:
         """The first and last bytes of a message that was past the size limit."""
 
+    def turned_away(self, id: RequestId) -> None:
+        """The server did not act on this request. `lost` follows."""
+
     def lost(self, reason: str, last_words: str = "") -> None:
         """The server is gone. `reason` completes the sentence "server 'x' ..."."""
 

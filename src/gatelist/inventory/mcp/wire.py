@@ -80,6 +80,10 @@ class ServerError(RpcError):
     """A server answered with an error, or gave no answer."""
 
 
+class TurnedAway(ServerError):
+    """The server refused the request unread, as its session had ended. It may be sent again."""
+
+
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
 decode_message = msgspec.json.Decoder(Message).decode

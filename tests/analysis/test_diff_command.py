@@ -100,12 +100,15 @@ def test_a_revision_is_the_whole_project(diff, write, commit, tmp_path):
     )
     write("team/.gatelist/agents/.keep")
     (tmp_path / "team/.gatelist/agents/a.yaml").symlink_to("../../../profiles/a.yaml")
+    hook = {"command": '"${CLAUDE_PLUGIN_ROOT}"/guard'}
+    write("vendor/hooks/hooks.json", json.dumps({"PreToolUse": [{"hooks": [hook]}]}))
     skill = "---\ndescription: d\ncategory: %s\n---\nBody\n"
     server = '{"s": {"command": "${CLAUDE_PLUGIN_ROOT}/%s"}}'
     lock = '{"version": 1, "servers": {"p:s": {"mcp:p:s/t": {"description": "%s"}}}}'
     for category, text in (("ops", "one"), ("review", "two")):
         write("team/.agents/skills/deploy/SKILL.md", skill % category)
         write("team/check.sh", text)
+        write("vendor/guard", text)
         write("team/gatelist.lock", lock % text)
         write("vendor/.mcp.json", server % text)
         commit()
@@ -117,6 +120,7 @@ def test_a_revision_is_the_whole_project(diff, write, commit, tmp_path):
         f"the server p:s changes its command: {tmp_path}/vendor/two",
         "new definitions are pinned for mcp:p:s/t",
         "the before_tool hook 'sh check.sh' runs check.sh, which has changed",
+        f"the before_tool hook '{hook['command']}' runs ../vendor/guard, which has changed",
     ]
 
 

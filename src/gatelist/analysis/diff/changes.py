@@ -1,12 +1,14 @@
 """What loosens a policy without changing a verdict: new code that runs, and guards that go."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gatelist.analysis.diff.versions import Version, hook_files
+from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.proof.names import has_plugin
-from gatelist.config.loader import DEFAULT_SKILL_DIR
+from gatelist.config.loader import DEFAULT_SKILL_DIR, anchored
+from gatelist.config.own_files import hook_scripts
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.policy import Policy
 from gatelist.policy.surroundings import PLUGIN_SERVER_SEPARATOR, Hook
@@ -151,7 +153,7 @@ def _hooks(old: Side, new: Side) -> Iterator[Change]:
             name = f"the {event} hook '{mask(hook.command)}'"
             if identity not in before:
                 yield Change(f"{name} on {hook.matcher or hook.pattern} is new", hook.source)
-            elif edited := _edited(old.version, before[identity], new.version, hook):
+            elif edited := _edited(old.version, new.version, hook):
                 yield Change(f"{name} runs {edited}, which has changed", hook.source)
         for identity, hook in before.items():
             if event == "before_tool" and identity not in after:
@@ -171,13 +173,16 @@ def _hooks_on(policy: Policy, event: str) -> dict[tuple[str, ...], Hook]:
     }
 
 
-def _edited(old: Version, before: Hook, new: Version, after: Hook) -> str:
+def _edited(old: Version, new: Version, hook: Hook) -> str:
     """A script of the hook's that both sides have, with other contents."""
-    was, now = hook_files(before, old.project.root), hook_files(after, new.project.root)
-    for word, path in now.items():
-        pair = was[word], path
-        if path != was[word] and all(map(os.path.isfile, pair)):
-            old_lines, new_lines = (each.read_bytes().splitlines() for each in pair)
-            if old_lines != new_lines:
-                return word
+    root = new.project.root
+    plugin = os.path.relpath(hook.plugin_root or root, root)
+    command = re.sub(r"\$\{?CLAUDE_PLUGIN_ROOT\b\}?", lambda _: plugin, hook.command)
+    for script in hook_scripts(command, root):
+        name = os.path.relpath(script, root)
+        pair = anchored(name, old.project.root), script
+        if pair[0] != script and all(map(os.path.isfile, pair)):
+            before, after = (each.read_bytes().splitlines() for each in pair)
+            if before != after:
+                return name
     return ""

@@ -18,7 +18,7 @@ from gatelist.config.loader import (
     find_policy_file,
     load_config,
 )
-from gatelist.config.own_files import LOCK_FILE
+from gatelist.config.own_files import LOCK_FILE, hook_scripts
 from gatelist.config.schema import PROJECT
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.policy.surroundings import Hook
@@ -132,7 +132,7 @@ def _load_revision(revision: _Revision, mirror: git.Mirror) -> Project:
             mirror.copy(path)
     project = Project(load_config(file))
     for hook in _all_hooks(project):
-        for script in revision.entries.keys() & hook_files(hook, root).values():
+        for script in revision.entries.keys() & hook_scripts(hook.command, root):
             mirror.copy(script)
     return project
 
@@ -141,14 +141,3 @@ def _all_hooks(project: Project) -> Iterator[Hook]:
     for profile in project.config.written:
         for hooks in profile.hooks.values():
             yield from hooks
-
-
-def hook_files(hook: Hook, root: Path) -> dict[str, Path]:
-    """Where each word of the command would be, if it named a script."""
-    command = re.sub(r">+\s*\S+|[\"']", "", hook.command)
-    files = {}
-    for word in re.findall(r"[^\s;&|()<=]+", command):
-        path = re.sub(r"\$\{?(PWD|CLAUDE_PROJECT_DIR)\b\}?", ".", word)
-        path = re.sub(r"\$\{?CLAUDE_PLUGIN_ROOT\b\}?", lambda _: hook.plugin_root, path)
-        files[word] = anchored(path, root)
-    return files

@@ -72,7 +72,7 @@ class Client:
 
     def chat(self, agent, text="go", *, answers=(), **fields):
         """One turn. Each ask takes the next of `answers`: True, False or "conversation"."""
-        self.send("chat", agent_id=agent, text=text, **fields)
+        self.send("chat", agent_id=agent, text=text, can_answer=bool(answers), **fields)
         answers = iter(answers)
         frames = self.until("ask")
         while frames[-1]["type"] == "ask":

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from gatelist.web.socket import MAX_FRAME_BYTES
+from gatelist.web.socket import MAX_FRAME_BYTES, MAX_QUEUED
 
 POET = "agents: {poet: {skills: {disabled: [payroll]}}}"
 GOOD = {"action": "chat", "agent_id": "poet", "text": "/skills"}
@@ -22,8 +22,9 @@ BAD_FRAMES = [
             {"text": " "},
             {"text": "x" * MAX_FRAME_BYTES},
             {"agent_id": None},
+            {"agent_id": ""},
             {"agent_id": "nul\0"},
-            {"tools": {"enabled": ["bash"]}},
+            {"tools": 3},
             {"tool": ["read"]},
             {"session_id": "../\0"},
             {"channel": "nowhere"},
@@ -45,6 +46,19 @@ def test_frames_sent_together_are_answered_in_order(start):
     for frame in (json.dumps(GOOD), "{", json.dumps(GOOD)):
         client.websocket.send(frame)
     assert [bool(client.until().errors) for _ in range(3)] == [False, True, False]
+
+
+def test_frames_past_the_queues_limit_are_refused_in_their_turn(start, model):
+    model.play([{"tool": "list"}])
+    client = start("agents: {poet: {rules: [{pattern: 'tools:list', action: ask}]}}")
+    client.send("chat", agent_id="poet", text="go", can_answer=True)
+    ask = client.until("ask")[-1]
+    for _ in range(MAX_QUEUED + 1):
+        client.send("list", agent_id="poet")
+    client.send("answer", id=ask["id"], approved=True)
+    assert client.until().verdicts == [("tools:list", "allow")]
+    refused = [bool(client.until().errors) for _ in range(MAX_QUEUED + 1)]
+    assert refused == [False] * MAX_QUEUED + [True]
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_socket_dropped_during_an_ask_runs_nothing_and_can_be_resumed(start, mod
     client = start(ASKING)
     with connected(client.address) as doomed:
         session = doomed.chat("a", "one").session
-        doomed.send("chat", agent_id="a", text="two", session_id=session)
+        doomed.send("chat", agent_id="a", text="two", session_id=session, can_answer=True)
         assert doomed.until("ask").of("ask")
     assert client.chat("a", "three", session_id=session).texts("assistant") == ["done"]
     assert not (tmp_path / "out.txt").exists()
@@ -131,3 +131,11 @@ def test_turn_stored_by_a_newer_gatelist_is_refused(load):
     open_database(project.state_dir).run(newer)
     with pytest.raises(GatelistError, match="Upgrade gatelist"):
         Conversations(project.state_dir).transcript("s")
+
+
+def test_frame_without_an_agent_goes_to_its_conversations_or_else_the_default(start):
+    client = start("default_agent: a\nagents: {a: {}, b: {}}")
+    client.chat("b", "/skills", session_id="known")
+    for fields, agent in [({}, "a"), ({"session_id": "known"}, "b")]:
+        client.send("chat", text="/skills", **fields)
+        assert client.until().texts("system") == [f"{agent} has no skills."]

@@ -2,16 +2,14 @@
 
 import json
 import os
-import pty
-import select
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
 
 import pytest
 
 from tests.chat.client import DEADLINE
+from tests.chat.terminals import chatting, terminal
 from tests.surfaces import shop
 
 POET = """
@@ -22,17 +20,6 @@ agents:
   admin: {}
 """
 WRITE = {"tool": "write", "args": {"path": "out.txt", "content": "hello"}}
-
-
-@contextmanager
-def chatting(folder, *arguments, **streams):
-    command = [sys.executable, "-m", "gatelist", "chat", *arguments]
-    environment = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    with subprocess.Popen(command, cwd=folder, env=environment, **streams) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def test_prompt_prints_only_the_answer_on_stdout(cli, policy, model, tmp_path):
@@ -94,27 +81,13 @@ def test_servers_end_with_the_process_on_a_signal(policy, model, ledger, tmp_pat
 
 
 def test_person_completes_a_skill_and_approves_inline(policy, model, skills, tmp_path):
-    pytest.importorskip("prompt_toolkit")
     policy(POET)
     model.play([WRITE, {"text": "All written."}])
-    ours, theirs = pty.openpty()
-    shown = bytearray()
-
-    def type_after(sight, keys):
-        start = len(shown)
-        while not all(word.encode() in shown[start:] for word in sight):
-            assert select.select([ours], [], [], DEADLINE)[0], shown
-            shown.extend(os.read(ours, 65536))
-        os.write(ours, keys.encode())
-
-    with chatting(tmp_path, "poet", stdin=theirs, stdout=theirs, stderr=theirs) as process:
+    with terminal(tmp_path, "poet") as (type_after, shown):
         type_after(["poet>"], "/skill ")
         type_after(["About haiku."], "\t\r")
         type_after(['"out.txt"', "Approve?"], "y\r")
         type_after(["All written.", "poet>"], "/exit\r")
-        assert process.wait(DEADLINE) == 0
-    os.close(ours)
-    os.close(theirs)
     assert b"payroll" not in shown
     assert "Body of haiku." in model.requests[0].user
     assert (tmp_path / "out.txt").read_text() == "hello"

@@ -7,11 +7,10 @@ from tests.chat.client import connected, serving
 from tests.surfaces import shop
 
 WRITE = {"tool": "write", "args": {"path": "out.txt", "content": "hello"}}
-ASKING = "agents: {clerk: {rules: [{pattern: 'tools:write', action: ask}]}}"
 
 
 @pytest.mark.parametrize(
-    "name", ["openai-chat:m", "openai-responses:m", "anthropic:m", "google:gemini-m"]
+    "name", ["openai:m", "openai-chat:m", "openai-responses:m", "anthropic:m", "google:gemini-m"]
 )
 def test_each_provider_gets_only_the_allowed_tools_and_streams(start, model, write, tmp_path, name):
     write("note.txt", "buy milk")
@@ -24,6 +23,16 @@ def test_each_provider_gets_only_the_allowed_tools_and_streams(start, model, wri
     assert not (tmp_path / "out.txt").exists()
     assert "".join(frame["text"] for frame in frames.of("delta")) == "one\ntwo"
     assert frames.texts("assistant") == ["one\ntwo"]
+
+
+def test_answer_of_a_server_that_streams_no_text_still_arrives(start, model):
+    content = [{"type": "output_text", "text": "All at once.", "annotations": []}]
+    whole = {"item": {"type": "message", "role": "assistant", "content": content}}
+    model.play([whole, {"tool": "list"}, whole])
+    frames = start("agents: {clerk: {}}", model="openai:m").chat("clerk")
+    assert frames.errors == []
+    assert frames.verdicts == [("tools:list", "allow")]
+    assert frames.texts("assistant") == ["All at once."]
 
 
 def test_hidden_tool_is_refused_and_logged_however_often_it_is_called(start, model, audit):
@@ -56,6 +65,34 @@ def test_frames_tools_only_narrow_and_hold_when_the_call_is_made(start, model, t
         assert model.requests[-1].tools == offered
 
 
+@pytest.mark.parametrize(
+    ("block", "offered"),
+    [
+        ({"enabled": ["bash", "edit"]}, ["bash"]),
+        ({"allowed": ["bash", "edit", "read"]}, ["bash", "read"]),
+        ({"toolset": "read_only", "disabled": "g*"}, ["list", "read"]),
+    ],
+)
+def test_frames_tools_block_only_narrows(start, model, tmp_path, block, offered):
+    edit = {"tool": "edit", "args": {"path": "out.txt"}}
+    model.play([WRITE, edit, {"tool": "bash", "args": {"command": "echo hi > out.txt"}}])
+    frames = start("agents: {clerk: {tools: {disabled: [edit]}}}").chat("clerk", tools=block)
+    assert sorted(model.requests[0].tools) == offered
+    assert [verdict for _, verdict in frames.verdicts] == ["deny"] * 3
+    assert not (tmp_path / "out.txt").exists()
+
+
+def test_mistake_in_a_frames_tools_block_is_an_error(start, model):
+    client = start("agents: {clerk: {}}")
+    for block, words in [
+        ({"alowed": ["read"]}, "'allowed'"),
+        ({"toolset": "readonly"}, "'read_only'"),
+        ({"allowed": None}, "allowed"),
+    ]:
+        assert words in client.chat("clerk", tools=block).errors[0]
+    assert model.requests == []
+
+
 def test_each_turn_reads_the_policy_and_a_broken_one_keeps_the_last_good(start, model, policy):
     client = start("agents: {clerk: {tools: {allowed: [read, bash]}}}")
     session = client.chat("clerk").session
@@ -66,33 +103,6 @@ def test_each_turn_reads_the_policy_and_a_broken_one_keeps_the_last_good(start, 
     assert [sorted(each.tools) for each in model.requests] == [["bash", "read"], ["read"], ["read"]]
     assert "last good one" in warning
     assert "gatelist.yaml:2" in warning
-
-
-@pytest.mark.parametrize("approved", [True, False])
-def test_ask_goes_to_the_person_with_the_whole_call(start, model, tmp_path, approved):
-    model.play([WRITE])
-    frames = start(ASKING).chat("clerk", answers=[approved])
-    (ask,) = frames.of("ask", key="tools:write", arguments=WRITE["args"])
-    assert frames.of("ask_closed", id=ask["id"], approved=approved)
-    assert (tmp_path / "out.txt").exists() == approved
-
-
-def test_approval_for_the_conversation_ends_with_it(start, model):
-    client = start(ASKING)
-    model.play([WRITE, WRITE, {"text": "ok"}, WRITE, {"text": "ok"}, WRITE])
-    first = client.chat("clerk", answers=["conversation"])
-    assert first.verdicts == [("tools:write", "allow")] * 2
-    assert client.chat("clerk", session_id=first.session).verdicts == [("tools:write", "allow")]
-    assert client.chat("clerk", answers=[False]).verdicts == [("tools:write", "deny")]
-
-
-def test_unanswered_ask_is_denied_in_the_end(start, model, monkeypatch):
-    monkeypatch.setenv("GATELIST_ASK_TIMEOUT", "0.01")
-    model.play([WRITE])
-    client = start(ASKING)
-    client.send("chat", agent_id="clerk", text="go")
-    (result,) = client.until().of("tool_result", verdict="deny")
-    assert "nobody approved" in result["reason"]
 
 
 def test_profile_hooks_run_once_around_native_and_mcp_calls(start, model, tmp_path, ledger):

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -112,3 +113,9 @@ def test_servers_start_only_once_a_page_asks(console, tmp_path):
     assert not (tmp_path / "shop.started").exists()
     eventually(lambda: "mcp:shop/browse" in console.get("matrix").text)
     assert (tmp_path / "shop.started").exists()
+
+
+def test_very_large_frame_gets_an_error_frame(console):
+    with connect(console.socket_url("/ws"), proxy=None) as socket:
+        socket.send("x" * 20 * 2**20)
+        assert [json.loads(socket.recv(60))["type"] for _ in range(2)] == ["error", "done"]

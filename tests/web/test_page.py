@@ -1,5 +1,7 @@
 """The page, in Chromium, against a real console, real servers and a real gateway."""
 
+import json
+import subprocess
 import threading
 
 import pytest
@@ -7,9 +9,9 @@ from playwright.sync_api import expect
 
 from gatelist import Project
 from gatelist.runtime.approvals import Approvals
-from tests.runtime.services import eventually
+from tests.runtime.services import eventually, running
 from tests.scripted_model import ScriptedModel
-from tests.web.consoles import listing_server, running_gateway
+from tests.web.consoles import GATELIST, listing_server, running_gateway
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>"
 
@@ -144,6 +146,21 @@ def test_gateway_ask_is_answered_each_way_and_logged(console, tmp_path, page):
     expect(page.locator(".log .facts")).to_contain_text("Answered byconsole")
 
 
+@pytest.mark.parametrize(("choice", "code"), [("Approve once", 0), ("Deny", 2)])
+def test_hooks_ask_is_answered(console, tmp_path, page, choice, code):
+    page.goto(console.url + "#approvals")
+    eventually(Approvals(Project.load(tmp_path).state_dir).watched)
+    event = {"tool_name": "mcp__shop__refund", "tool_input": {"order": 7}}
+    command = [*GATELIST, "hook", "codex", "--agent", "clerk"]
+    with running(command, cwd=tmp_path, stdin=subprocess.PIPE, text=True) as hook:
+        hook.stdin.write(json.dumps(event))
+        hook.stdin.close()
+        expect(page.locator(".ask header")).to_have_text("clerk wants to use mcp:shop/refundhook")
+        expect(page.locator(".ask dd")).to_have_text(["7"])
+        button(page, choice).click()
+        assert hook.wait(60) == code
+
+
 def test_console_watches_for_asks_only_while_a_page_is_open(console, tmp_path, page):
     approvals = Approvals(Project.load(tmp_path).state_dir)
     assert console.get("overview").status_code == 200
@@ -185,6 +202,16 @@ def test_chat_shows_refusals_takes_approvals_and_resumes(chat, model, page):
     say(page, "And now?")
     expect(chat).to_contain_text("Still here")
     assert "Undo my order" in model.requests[-1].text
+
+
+def test_chats_ask_is_answered_in_another_page(chat, model, page):
+    model.play([{"tool": "shop__refund", "args": {"order": 7}}])
+    say(page, "Undo my order")
+    other = page.context.new_page()
+    other.goto(page.url.replace("#chat", "#approvals"))
+    button(other, "Approve once").click()
+    expect(chat.locator(".ask .state")).to_have_text("Approved")
+    expect(chat.locator(".call .badge")).to_have_text(["Ran"])
 
 
 def test_turn_can_be_stopped(chat, model, page):

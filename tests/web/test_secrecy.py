@@ -5,6 +5,7 @@ import pytest
 from websockets.sync.client import connect
 
 from gatelist import Project
+from gatelist.chat import frames
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.errors import ConfigError
 from gatelist.web.secrecy import Secrets, load_fault
@@ -39,6 +40,15 @@ def secrets_of(entry):
 def test_no_setting_of_a_server_stays_in_what_it_says(entry, monkeypatch):
     monkeypatch.setenv("FROM_OUTSIDE", SECRET)
     assert secrets_of(entry).in_fault(f"shop rejects {SECRET}.") == "shop rejects REDACTED."
+
+
+def test_fault_in_a_frame_is_masked_however_it_is_introduced():
+    secrets = secrets_of({"command": "x", "args": [SECRET]})
+    assert secrets.in_frame(frames.fault("server", f"no {SECRET}", "Oh: ")) == frames.system(
+        "[warning] Oh: no REDACTED"
+    )
+    broken = frames.fault("policy", "servers.s.env must be a mapping, not 'new-secret'", "Oh: ")
+    assert "new-secret" not in json.dumps(secrets.in_frame(broken))
 
 
 def test_call_keeps_all_but_credentials():
@@ -131,17 +141,17 @@ def test_no_route_repeats_what_a_server_was_given(tmp_path, write, start):
         with connect(console.socket_url("/ws"), proxy=None) as socket:
             chat = {"action": "chat", "agent_id": "clerk", "text": "go", "session_id": "one"}
             socket.send(json.dumps(chat))
-            frames = "".join(iter(socket.recv, '{"type": "done"}'))
+            said = "".join(iter(socket.recv, '{"type": "done"}'))
             eventually(lambda: "Signs in as REDACTED" in console.get("matrix").text)
             write("gatelist.yaml", f"servers: {{new: {{command: x, env: {SECRET[::-1]}}}}}")
             socket.send(json.dumps(chat))
-            frames += "".join(iter(socket.recv, '{"type": "done"}'))
-    assert "does not load" in frames
+            said += "".join(iter(socket.recv, '{"type": "done"}'))
+    assert "does not load" in said
     eventually(lambda: console.get("overview").json()["broken"])
     eventually(lambda: "exited with code 1" in console.get("overview").text)
     shown = [console.get(name, id="one").text for name in ("overview", "log", "transcript")]
-    assert "ran browse REDACTED" in frames
+    assert "ran browse REDACTED" in said
     assert "ran browse REDACTED" in shown[-1]
-    for text in (frames, *shown):
+    for text in (said, *shown):
         assert SECRET not in text
         assert SECRET[::-1] not in text

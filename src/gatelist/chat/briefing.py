@@ -15,7 +15,7 @@ async def equip(turn: Turn, gate: Gate) -> Toolbox:
     view = await turn.servers.view(gate.project, gate.policy)
     for server in view.servers.values():
         if server.error:
-            turn.emit(frames.system(f"[warning] {server.error}"))
+            turn.emit(frames.fault("server", server.error))
     if view.missing:
         logging.getLogger("gatelist.chat").warning("%s", view.missing_notice)
         for pattern in view.missing:

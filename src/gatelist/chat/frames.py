@@ -1,7 +1,7 @@
 """What a turn says as it goes. The WebSocket sends these frames, and the terminal draws them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 Frame = dict[str, Any]
 Emit = Callable[[Frame], None]
@@ -12,6 +12,11 @@ DONE = {"type": "done"}
 
 def system(text: str) -> Frame:
     return {"type": "message", "role": "system", "text": text}
+
+
+def fault(of: Literal["policy", "server"], cause: str, lead: str = "") -> Frame:
+    """A warning that ends with a cause that may quote a secret. The console masks it by `of`."""
+    return {**system(f"[warning] {lead}{cause}"), "fault": {"of": of, "cause": cause}}
 
 
 def error(text: str) -> Frame:

@@ -73,6 +73,7 @@ class _Run(Gatelist):
         self._running = list(toolbox.view.servers)
         self._decisions: dict[str, Decision] = {}
         self._unfinished_text: list[str] = []
+        self._streams = True
 
     async def answer(self, prompt: str, earlier: Sequence[ModelMessage] = ()) -> str:
         model = await asyncio.to_thread(_model, self.gate)  # it imports the provider's library
@@ -109,11 +110,20 @@ class _Run(Gatelist):
                 run.ctx.state.message_history.append(node.request)
                 raise StepLimit
             self._turn.steps_left -= 1
+            await self._turn.save()
+            if not self._streams:
+                return
         elif Agent.is_call_tools_node(node):
             self._keep(run.new_messages())
+            await self._turn.save()
+            if not self._streams and (text := node.model_response.text):
+                self._say(text)
+                self._finish_text()
+            # Some servers stream no text, and send it whole at the end, where pydantic-ai does not
+            # look. It asks again after an empty answer, and that request is not streamed.
+            self._streams = self._streams and bool(node.model_response.parts)
         else:
             return
-        await self._turn.save()
         async with node.stream(run.ctx) as events:
             await self._relay(events)
         self._finish_text()
@@ -129,8 +139,7 @@ class _Run(Gatelist):
                     messages.PartStartEvent(part=messages.TextPart(content=text))
                     | messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=text))
                 ) if text:
-                    self._unfinished_text.append(text)
-                    self._emit("delta", text=text)
+                    self._say(text)
                 case messages.FunctionToolCallEvent(part=call):
                     arguments = call.args_as_dict()
                     self._emit(
@@ -138,6 +147,10 @@ class _Run(Gatelist):
                     )
                 case messages.FunctionToolResultEvent(part=messages.ToolReturnPart() as result):
                     self._emit_result(result)
+
+    def _say(self, text: str) -> None:
+        self._unfinished_text.append(text)
+        self._emit("delta", text=text)
 
     def _finish_text(self) -> None:
         if self._unfinished_text:

@@ -4,22 +4,22 @@ import asyncio
 import logging
 import re
 import secrets
-from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from gatelist.adapters.gate import Gate
 from gatelist.chat import frames, skills
+from gatelist.chat.asks import Prompt, SharedAsker
 from gatelist.chat.briefing import equip
 from gatelist.chat.frames import Emit
 from gatelist.chat.servers import Servers
 from gatelist.chat.store import Conversation, Conversations
 from gatelist.chat.turn import Turn
 from gatelist.inventory.skills import Skill
-from gatelist.policy.errors import GatelistError
+from gatelist.policy.errors import ConfigError, GatelistError, suggest
+from gatelist.policy.resolve import Wanted
 from gatelist.project import Project
-from gatelist.runtime.asks import Asker
 from gatelist.runtime.skill_tool import SkillError, SkillTool
 
 DEFAULT_MAX_STEPS = 50
@@ -31,11 +31,11 @@ _COMMAND = re.compile(r"\s*/(skills|tools|skill)(?:\s+(\S+)\s*(.*)|\s*)", re.DOT
 class Message(NamedTuple):
     """`agent` and `channel` count only where the conversation is new. `tools` can only narrow."""
 
-    agent: str
+    agent: str | None
     text: str
     conversation: str | None = None
     channel: str | None = None
-    tools: Sequence[str] | None = None
+    tools: Wanted = None
 
 
 class ChatService:
@@ -53,37 +53,41 @@ class ChatService:
     async def __aexit__(self, *exception: object) -> None:
         await self._servers.close()
 
-    async def answer(self, message: Message, emit: Emit, asker: Asker | None = None) -> None:
+    async def answer(self, message: Message, emit: Emit, prompt: Prompt | None = None) -> None:
         """One turn. A failure is an error frame, and cancelling keeps what has been done.
 
-        With no `asker`, an ask goes to whoever is watching the project.
+        An ask goes to whoever is watching the project, and to the `prompt` if there is one.
         """
         try:
             id = message.conversation or secrets.token_hex(6)
             if not _CONVERSATION_ID.fullmatch(id):
                 raise GatelistError("A conversation's id is 1 to 128 letters, digits or _.:@-")
             async with self._locks.setdefault(id, asyncio.Lock()):
-                await self._take_turn(message, id, emit, asker)
+                await self._take_turn(message, id, emit, prompt)
         except Exception as error:  # noqa: BLE001
             emit(_failure(error))
 
     async def skills_of(self, message: Message) -> tuple[str, list[Skill]]:
         """The agent that would answer, and its skills. Raises GatelistError."""
-        project = await self._reload(lambda _: None)
+        project = await self._reload(lambda frame: None)
         store, id = Conversations(project.state_dir), message.conversation or ""
         known = await asyncio.to_thread(store.find, id) if _CONVERSATION_ID.fullmatch(id) else None
-        bound = known or message
-        return bound.agent, SkillTool(project, project.policy(bound.agent, bound.channel)).skills
+        agent = known.agent if known else agent_named(project, message.agent)
+        return agent, SkillTool(project, project.policy(agent, (known or message).channel)).skills
 
-    async def _take_turn(self, message: Message, id: str, emit: Emit, asker: Asker | None) -> None:
-        notices: list[str] = []
+    async def _take_turn(
+        self, message: Message, id: str, emit: Emit, prompt: Prompt | None
+    ) -> None:
+        notices: list[frames.Frame] = []
         project = await self._reload(notices.append)
         store = Conversations(project.state_dir)
         bound = await asyncio.to_thread(_conversation, project, store, id, message)
         emit({"type": "session", "session_id": id, "agent_id": bound.agent})
-        if message.agent != bound.agent or message.channel not in (None, bound.channel):
+        if message.agent not in (None, bound.agent) or message.channel not in (None, bound.channel):
             channel = f" on channel '{bound.channel}'" if bound.channel else ""
-            notices.append(f"This conversation stays with agent '{bound.agent}'{channel}.")
+            stays = f"This conversation stays with agent '{bound.agent}'{channel}."
+            notices.append(frames.system(f"[warning] {stays}"))
+        asker = SharedAsker(prompt, emit, project.state_dir, bound.channel) if prompt else None
         gate = Gate(
             bound.agent,
             "chat",
@@ -104,7 +108,7 @@ class ChatService:
             max_steps=self._max_steps,
         )
         for notice in notices:
-            turn.emit(frames.system(f"[warning] {notice}"))
+            turn.emit(notice)
         try:
             await _respond(turn, gate, message.text)
         except Exception as error:  # noqa: BLE001
@@ -115,12 +119,20 @@ class ChatService:
         finally:
             await turn.save()
 
-    async def _reload(self, warn: Callable[[str], None]) -> Project:
+    async def _reload(self, warn: Emit) -> Project:
         try:
             self._project = await asyncio.to_thread(Project.load, self._project.file)
         except GatelistError as error:
-            warn(f"The policy does not load, so the last good one holds. {error}")
+            place = f"{error.source}: " if isinstance(error, ConfigError) and error.source else ""
+            lead = f"The policy does not load, so the last good one holds. {place}"
+            warn(frames.fault("policy", str(error).removeprefix(place), lead))
         return self._project
+
+
+def agent_named(project: Project, given: str | None) -> str:
+    if agent := given or project.default_agent:
+        return agent
+    raise GatelistError(f"Name an agent. {suggest('', project.agent_ids)}")
 
 
 def _conversation(
@@ -128,8 +140,9 @@ def _conversation(
 ) -> Conversation:
     if known := store.find(id):
         return known
-    project.policy(message.agent, message.channel)  # a misspelt name must not bind it for good
-    return store.begin(id, message.agent, message.channel, message.text)
+    agent = agent_named(project, message.agent)
+    project.policy(agent, message.channel)  # a misspelt name must not bind it for good
+    return store.begin(id, agent, message.channel, message.text)
 
 
 async def _respond(turn: Turn, gate: Gate, text: str) -> None:

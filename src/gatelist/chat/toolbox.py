@@ -1,14 +1,16 @@
 """One agent's tools for one turn: which there are, the key of each call, and how each runs."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from gatelist.adapters.gate import Gate, Tool
+from gatelist.inventory.mcp.server import State
 from gatelist.inventory.mcp.wire import Json
 from gatelist.inventory.native import TOOLS
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.patterns import match_any
+from gatelist.policy.resolve import Wanted
 from gatelist.runtime import skill_tool
 from gatelist.runtime.skill_tool import SkillError, SkillTool
 from gatelist.runtime.view import AgentView
@@ -33,10 +35,12 @@ class _Candidate(NamedTuple):
 class Toolbox:
     """`definitions` are the MCP-style tools that the model is shown."""
 
-    def __init__(self, gate: Gate, view: AgentView, wanted: Sequence[str] | None) -> None:
+    def __init__(self, gate: Gate, view: AgentView, wanted: Wanted) -> None:
         self.gate = gate
         self.view = view
-        self._wanted = wanted
+        self._names = None if isinstance(wanted, Mapping) else wanted
+        # Asked as well as the agent's own policy, and so it can only narrow.
+        self._narrowed = gate.policy.with_tools(wanted) if isinstance(wanted, Mapping) else None
         self._skills = SkillTool(gate.project, gate.policy)
         self._delegates = self._possible_delegates()
         self.definitions = {
@@ -50,8 +54,14 @@ class Toolbox:
         tool = self.gate.listed(self._identify(name, arguments))
         if self.view.missing:
             return tool.refused(self.view.missing_notice)
-        if self._wanted is not None and not match_any(name, self._wanted):
+        if self._names is not None and not match_any(name, self._names):
             return tool.refused("it is not among the tools chosen for this turn")
+        if self._narrowed:
+            decision = self._narrowed.decide(
+                tool.key, arguments, tool.cwd, read_only=tool.read_only
+            )
+            if decision.denied:
+                return tool.refused(f"with the tools chosen for this turn, {decision.reason}")
         return tool
 
     async def run(self, name: str, arguments: Arguments, delegate: Delegate) -> str:
@@ -64,6 +74,10 @@ class Toolbox:
         if name == DELEGATE:
             return await delegate(self.gate.delegate(arguments["agent"]), arguments["task"])
         offer = self.view.tools[name]
+        await offer.server.settled()
+        if offer.server.state is not State.RUNNING:
+            # Why it did not start may quote a secret, which the model must not get.
+            raise GatelistError(f"server '{offer.server.name}' is not running.")
         call = {"name": offer.name, "arguments": dict(arguments)}
         result = await offer.server.request("tools/call", call)
         if result.get("isError"):
@@ -104,10 +118,8 @@ class Toolbox:
         if name == DELEGATE:
             return self._delegation(arguments)
         if offer := self.view.all_tools.get(name):
-            tool, listed = (
-                Tool(name, offer.key, offer.read_only, cwd=offer.server.cwd),
-                offer.decision,
-            )
+            tool = Tool(name, offer.key, offer.read_only, cwd=offer.server.cwd)
+            listed = offer.decision
             return tool.refused(listed.reason, listed.source) if listed.denied else tool
         return self.gate.tool(name)
 

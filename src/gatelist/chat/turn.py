@@ -2,12 +2,12 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
 from typing import Any
 
 from gatelist.chat.frames import Emit, Frame
 from gatelist.chat.servers import Servers
 from gatelist.chat.store import Conversations, Record
+from gatelist.policy.resolve import Wanted
 from gatelist.runtime.asks import Asker
 
 
@@ -23,7 +23,7 @@ class Turn:
         emit: Emit,
         asker: Asker | None,
         servers: Servers,
-        wanted: Sequence[str] | None,
+        wanted: Wanted,
         max_steps: int,
     ) -> None:
         self.asker = asker

@@ -8,7 +8,7 @@ import time
 
 from gatelist.cli.exits import OK
 from gatelist.cli.output import print_json, printable
-from gatelist.policy.errors import GatelistError, suggest
+from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 
 _LATEST = ""
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import secrets
 
-    from gatelist.chat.service import DEFAULT_MAX_STEPS, ChatService, Message
+    from gatelist.chat.service import DEFAULT_MAX_STEPS, ChatService, Message, agent_named
     from gatelist.cli.chat_session import run_session
 
     project = Project.load(args.config)
@@ -46,10 +46,8 @@ def run(args: argparse.Namespace) -> int:
         return _list(project, args)
     if args.resume is not None:
         id, agent, channel = _resumed(project, args)
-    elif agent := args.agent or project.default_agent or "":
-        id, channel = secrets.token_hex(6), args.channel
     else:
-        raise GatelistError(f"Name an agent. {suggest('', project.agent_ids)}")
+        id, agent, channel = secrets.token_hex(6), agent_named(project, args.agent), args.channel
     project.policy(agent, channel)
     text = sys.stdin.read() if args.prompt == "-" else args.prompt
     if text is not None and not text.strip():

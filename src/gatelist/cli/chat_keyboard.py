@@ -13,7 +13,8 @@ from prompt_toolkit.input.typeahead import clear_typeahead
 
 from gatelist.cli.output import console, printable
 from gatelist.inventory.skills import Skill
-from gatelist.runtime.asks import Answer, Ask
+from gatelist.runtime.approvals import WaitingAsk
+from gatelist.runtime.asks import Answer
 
 _COMMANDS = {
     "/skill": "run a skill",
@@ -51,10 +52,10 @@ class Keyboard(Completer):
             if text:
                 return None if text in ("/exit", "/quit") else text
 
-    async def approve(self, ask: Ask) -> Answer:
+    async def approve(self, ask: WaitingAsk) -> Answer:
         lines = [
             f"  {' > '.join([*ask.via, ask.agent])} asks for {ask.key}",
-            f"  why: {ask.decision.reason} ({ask.decision.source})",
+            f"  why: {ask.reason} ({ask.source})",
         ]
         # ASCII JSON, a value a line: nothing in the call can hide, or pose as another field.
         lines += [f"    {json.dumps(name)}: {json.dumps(v)}" for name, v in ask.arguments.items()]

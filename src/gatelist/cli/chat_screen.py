@@ -68,6 +68,8 @@ class Screen:
                 pass  # the delegate has just said it
             case {"type": "tool_result", "text": text} if self._interactive:
                 self._brief(frame, f"  {text.strip() or 'done'}")
+            case {"type": "ask_closed", "approved": True, "approver": approver} if approver:
+                self.note(f"  approved by {approver}")
             case {"type": "error", "text": text}:
                 self.note(text, "red")
             case {"type": "cancelled"}:

@@ -4,11 +4,12 @@ import asyncio
 import logging
 import signal
 import sys
+import warnings
 from collections.abc import Coroutine
 from typing import Any
 
 from gatelist.chat import frames
-from gatelist.chat.service import ChatService, Message
+from gatelist.chat.service import ChatService, Message, agent_named
 from gatelist.chat.store import Conversations
 from gatelist.cli.chat_screen import Screen
 from gatelist.cli.exits import INTERRUPTED, OK
@@ -19,6 +20,8 @@ from gatelist.project import Project
 def run_session(project: Project, chat: ChatService, first: Message, as_json: bool) -> int:
     """`first` names the agent and the conversation. Its text, if any, is the only turn."""
     logging.getLogger("gatelist.chat").setLevel(logging.ERROR)  # frames say the same
+    # A library's warning, such as that a model is retired, without its file and line of code.
+    warnings.formatwarning = lambda message, *place, **more: f"{message}\n"
     said = set(map(str, project.warnings))  # each reload would log them again
     logging.getLogger("gatelist").addFilter(lambda record: record.getMessage() not in said)
     interactive = not (first.text or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
@@ -50,8 +53,9 @@ async def _converse(project: Project, chat: ChatService, first: Message, screen:
     from gatelist.cli.chat_keyboard import Keyboard
 
     earlier = Conversations(project.state_dir).transcript(first.conversation or "")
-    keyboard = Keyboard(first.agent, [f["text"] for f in earlier if f.get("role") == "user"])
-    screen.note(f"Talking to {first.agent}. Try /skills, /tools or /skill NAME. Ctrl-D leaves.")
+    agent = agent_named(project, first.agent)
+    keyboard = Keyboard(agent, [f["text"] for f in earlier if f.get("role") == "user"])
+    screen.note(f"Talking to {agent}. Try /skills, /tools or /skill NAME. Ctrl-D leaves.")
     for frame in earlier:
         if not frame.get("text", "").startswith("[warning]"):
             screen.draw(frame)

@@ -17,6 +17,8 @@ HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
 
 _SHUTDOWN_GRACE = 2
+# Far above the limit on a frame: only one that has been read can be answered with an error.
+_MAX_READ_BYTES = 128 * 2**20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         # At a lower level uvicorn logs each address, token and all.
         log_level="warning",
         ws="websockets-sansio",
+        ws_max_size=_MAX_READ_BYTES,
         proxy_headers=False,
         server_header=False,
         timeout_graceful_shutdown=_SHUTDOWN_GRACE,

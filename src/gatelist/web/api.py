@@ -125,13 +125,15 @@ class Api:
         return await self._stored(read)
 
     async def _transcript(self, request: Request) -> Json:
+        secrets = (await self._console.edition()).secrets
+
         def read() -> Json:
             conversations = Conversations(self._console.state_dir)
             if (found := conversations.find(request.query_params.get("id", ""))) is None:
                 raise HTTPException(404, "There is no such conversation.")
-            return {"frames": conversations.transcript(found.id)}
+            return {"frames": list(map(secrets.in_frame, conversations.transcript(found.id)))}
 
-        return await self._stored(read)
+        return await asyncio.to_thread(read)
 
     async def _stored(self, read: Callable[[], Json]) -> Json:
         secrets = (await self._console.edition()).secrets

@@ -1,6 +1,5 @@
 """The console's routes, behind its access checks."""
 
-import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message
+from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
 from gatelist.chat.service import ChatService
@@ -40,7 +39,7 @@ def create_app(config: str | os.PathLike[str] | None, token: str) -> ASGIApp:
         await serve_feed(websocket, console)
 
     async def chat(websocket: WebSocket) -> None:
-        await serve_socket(_without_credentials(websocket, console), websocket.state.chat)
+        await serve_socket(websocket, websocket.state.chat, console)
 
     routes = [
         Route("/", page),
@@ -51,15 +50,3 @@ def create_app(config: str | os.PathLike[str] | None, token: str) -> ASGIApp:
     ]
     app = Starlette(routes=routes, lifespan=lifespan)
     return Access(app, token, lambda: FileResponse(STATIC / "locked.html", 401))
-
-
-def _without_credentials(websocket: WebSocket, console: Console) -> WebSocket:
-    """A tool's result or error may repeat what its server was given."""
-
-    async def send(message: Message) -> None:
-        if text := message.get("text"):
-            secrets = (await console.edition()).secrets
-            message = {**message, "text": json.dumps(secrets.in_records(json.loads(text)))}
-        await websocket.send(message)
-
-    return WebSocket(websocket.scope, websocket.receive, send)

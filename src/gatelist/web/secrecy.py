@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, unquote
 
+from gatelist.chat.frames import Frame
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.runtime.audit.redact import MASK, mask
@@ -18,8 +19,6 @@ _SHORTEST_SETTING = 6
 _SHORTEST_CREDENTIAL = 4
 _FREE_TEXT = ("arguments", "message", "reason", "subject", "text", "title")
 
-_BROKEN_SAVE = re.compile(r"(?s)(\A.{0,20}The policy does not load.*?:\d+: )(.*)")
-_SERVER_FAULT = re.compile(r"server '[^'\n]+' .*")
 # A server's last line on stderr may hold a secret in any form: cut short, encoded, or its own.
 _LAST_WORDS = re.compile(
     r"(exited with code \d+|ended by signal \d+|closed its standard streams) \(.*", re.DOTALL
@@ -63,13 +62,10 @@ class Secrets:
         """For calls and their outcomes, where a person must see paths that are settings too.
 
         Only credentials go, and only from free text: a password may be some agent's id as well.
-        A frame's text may also quote a server's fault, or a broken save's.
         """
         if isinstance(value, str) and free_text:
             return self._credentials.sub(MASK, value)
         if isinstance(value, Mapping):
-            if not free_text and isinstance(text := value.get("text"), str):
-                value = {**value, "text": self._in_notice(text)}
             return {
                 name: self.in_records(each, free_text=free_text or name in _FREE_TEXT)
                 for name, each in value.items()
@@ -79,9 +75,14 @@ class Secrets:
         # Python reads NaN from JSON, and a browser does not.
         return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
-    def _in_notice(self, text: str) -> str:
-        text = _BROKEN_SAVE.sub(lambda said: said[1] + _without_values(said[2]), text)
-        return _SERVER_FAULT.sub(lambda said: self.in_fault(said[0]), text)
+    def in_frame(self, frame: Frame) -> Frame:
+        """For a chat's frame, which says where its text quotes a fault."""
+        shown = dict(frame)
+        if fault := shown.pop("fault", None):
+            hide = self.in_fault if fault["of"] == "server" else _without_values
+            shown["text"] = frame["text"].removesuffix(fault["cause"]) + hide(fault["cause"])
+        masked: Frame = self.in_records(shown)
+        return masked
 
 
 def load_fault(error: Exception) -> tuple[str, str]:

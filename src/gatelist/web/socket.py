@@ -2,10 +2,9 @@
 
 import asyncio
 import json
-import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -14,12 +13,16 @@ from gatelist.chat import frames
 from gatelist.chat.frames import Frame
 from gatelist.chat.service import ChatService, Message
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.asks import Answer, Ask, Unanswered, ask_timeout
+from gatelist.runtime.approvals import WaitingAsk
+from gatelist.runtime.asks import Answer
+from gatelist.web.state import Console
 
 MAX_FRAME_BYTES = 2**20
 MAX_QUEUED = 16
+_TOO_MANY = f"At most {MAX_QUEUED} frames wait for their answer."
 
 _Name = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
+_Names = Annotated[list[_Name], msgspec.Meta(max_length=2000)]
 
 
 # An unknown field is an error, because a misspelt `tools` or `channel` would narrow nothing.
@@ -28,15 +31,17 @@ class _Action(msgspec.Struct, tag_field="action", forbid_unknown_fields=True):
 
 
 class _Chat(_Action, tag="chat"):
-    agent_id: _Name
     text: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    agent_id: _Name | None = None
     session_id: str | None = None
-    tools: Annotated[list[_Name], msgspec.Meta(max_length=2000)] | _Name | None = None
+    tools: _Names | _Name | dict[str, Any] | None = None
     channel: _Name | None = None
+    # A client that knows nothing of asks must not be waited for.
+    can_answer: bool = False
 
 
 class _List(_Action, tag="list"):
-    agent_id: _Name
+    agent_id: _Name | None = None
     session_id: str | None = None
     channel: _Name | None = None
 
@@ -55,13 +60,13 @@ _Incoming = _Chat | _List | _Answer | _Cancel
 _DECODER: msgspec.json.Decoder[_Incoming] = msgspec.json.Decoder(_Incoming)
 
 
-async def serve_socket(websocket: WebSocket, chat: ChatService) -> None:
+async def serve_socket(websocket: WebSocket, chat: ChatService, console: Console) -> None:
     """Accept the socket, and serve it until it closes. Closing cancels a running turn."""
     await websocket.accept()
     outgoing: asyncio.Queue[Frame] = asyncio.Queue()
     client = _Client(chat, outgoing.put_nowait)
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(client.work()), group.create_task(_send(websocket, outgoing))]
+        tasks = list(map(group.create_task, (client.work(), _send(websocket, outgoing, console))))
         while (event := await websocket.receive())["type"] == "websocket.receive":
             client.receive(event.get("bytes") or (event.get("text") or "").encode())
             await asyncio.sleep(0)  # the turn begins, so that a `cancel` right behind it finds it
@@ -69,10 +74,13 @@ async def serve_socket(websocket: WebSocket, chat: ChatService) -> None:
             task.cancel()
 
 
-async def _send(websocket: WebSocket, outgoing: asyncio.Queue[Frame]) -> None:
+async def _send(websocket: WebSocket, outgoing: asyncio.Queue[Frame], console: Console) -> None:
     with suppress(WebSocketDisconnect, RuntimeError):  # the socket has closed
         while True:
-            await websocket.send_text(json.dumps(await outgoing.get()))
+            frame = await outgoing.get()
+            # A tool's result or error may repeat what its server was given.
+            secrets = (await console.edition()).secrets
+            await websocket.send_text(json.dumps(secrets.in_frame(frame)))
 
 
 class _Client:
@@ -81,7 +89,7 @@ class _Client:
     def __init__(self, chat: ChatService, emit: Callable[[Frame], None]) -> None:
         self._chat = chat
         self._emit = emit
-        self._queue: asyncio.Queue[_Chat | _List | str] = asyncio.Queue(MAX_QUEUED)
+        self._queue: asyncio.Queue[_Chat | _List | str] = asyncio.Queue()
         self._asks: dict[str, asyncio.Future[Answer]] = {}
         self._turn: asyncio.Task[None] | None = None
 
@@ -94,9 +102,8 @@ class _Client:
                 # An ask that has just closed is no fault of the client's.
                 if (waiting := self._asks.get(frame.id)) and not waiting.done():
                     waiting.set_result(Answer(frame.approved, frame.scope, "the chat's user"))
-            case _ if self._queue.full():
-                self._emit(frames.error(f"At most {MAX_QUEUED} frames wait for their answer."))
-                self._emit(frames.DONE)
+            case _ if self._queue.qsize() >= MAX_QUEUED:
+                self._queue.put_nowait(_TOO_MANY)
             case _:
                 self._queue.put_nowait(frame)
 
@@ -114,9 +121,10 @@ class _Client:
     async def _take_turn(self, frame: _Chat) -> None:
         tools = [frame.tools] if isinstance(frame.tools, str) else frame.tools
         message = Message(frame.agent_id, frame.text, frame.session_id, frame.channel, tools)
+        prompt = self._ask if frame.can_answer else None
         # A task of its own, so that `cancel` ends the turn and not this worker.
         async with asyncio.TaskGroup() as group:
-            self._turn = group.create_task(self._chat.answer(message, self._emit, self._ask))
+            self._turn = group.create_task(self._chat.answer(message, self._emit, prompt))
         if self._turn.cancelled():
             self._emit(frames.CANCELLED)
 
@@ -129,31 +137,13 @@ class _Client:
         listed = [{"name": skill.name, "description": skill.description} for skill in skills]
         return {"type": "skills", "agent_id": agent, "skills": listed}
 
-    async def _ask(self, ask: Ask) -> Answer:
-        id, patience = secrets.token_hex(8), ask_timeout()
-        waiting = self._asks[id] = asyncio.Future[Answer]()
-        self._emit(
-            {
-                "type": "ask",
-                "id": id,
-                "agent": ask.agent,
-                "via": list(ask.via),
-                "key": ask.key,
-                "arguments": dict(ask.arguments),
-                "reason": ask.decision.reason,
-                "source": ask.decision.source,
-                "can_stand": ask.can_stand,
-            }
-        )
-        answer = Answer(approved=False)
+    async def _ask(self, ask: WaitingAsk) -> Answer:
+        self._asks[ask.id] = asyncio.Future()
+        self._emit({"type": "ask", **ask._asdict()})
         try:
-            answer = await asyncio.wait_for(waiting, patience)
-        except TimeoutError:
-            raise Unanswered(f"nobody approved it within {patience:g} s") from None
+            return await self._asks[ask.id]
         finally:
-            del self._asks[id]
-            self._emit({"type": "ask_closed", "id": id, "approved": answer.approved})
-        return answer
+            del self._asks[ask.id]
 
 
 def _decode(data: bytes) -> _Incoming | str:

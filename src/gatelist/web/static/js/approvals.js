@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { askCard } from "./ask.js";
 import { arrange, h } from "./dom.js";
-import { asks, chatAsks } from "./live.js";
+import { asks } from "./live.js";
 import { empty, heading } from "./parts.js";
 
 const ABOUT = "Calls that the policy leaves to a person. They wait here while this page is open.";
@@ -17,11 +17,11 @@ export function approvalsView() {
   const cards = new Map();
 
   function render() {
-    const waiting = new Map([...asks.get(), ...chatAsks.get()].map((ask) => [ask.id, ask]));
+    const waiting = new Map(asks.get().map((ask) => [ask.id, ask]));
     for (const [id, card] of cards) if (!waiting.has(id)) card.settle();
     for (const [id, ask] of waiting) {
       if (cards.get(id)?.gone === false) continue;
-      const answer = ask.answer ?? ((choice) => post("answer", { id, ...choice }));
+      const answer = (choice) => post("answer", { id, ...choice });
       cards.set(id, askCard(ask, answer));
     }
     // One that comes back, after a lost connection, needs its buttons again.
@@ -36,7 +36,6 @@ export function approvalsView() {
   }
 
   asks.watch(render);
-  chatAsks.watch(render);
   const element = h("section.page", h("div.column", heading("Approvals", ABOUT, clear), list));
   return { element, onShow: clearSettled };
 }

@@ -23,9 +23,7 @@ export const revision = signal(0);
 /** Set whenever the audit log has grown. */
 export const logged = signal(0);
 export const overview = signal(null);
-/** The asks of other processes, and of this page's own chat. */
 export const asks = signal([]);
-export const chatAsks = signal([]);
 /** Why a part of the console does not work, by part. */
 export const faults = signal({});
 

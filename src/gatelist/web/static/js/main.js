@@ -6,7 +6,7 @@ import { chatView } from "./chat/view.js";
 import { fill, h } from "./dom.js";
 import { healthView } from "./health.js";
 import { icon } from "./icons.js";
-import { asks, chatAsks, connect, connection, faults, overview } from "./live.js";
+import { asks, connect, connection, faults, overview } from "./live.js";
 import { logView } from "./log.js";
 import { notice, source } from "./parts.js";
 import { themeButton } from "./theme.js";
@@ -44,7 +44,7 @@ function showView() {
 }
 
 function showCounts() {
-  const waiting = asks.get().length + chatAsks.get().length;
+  const waiting = asks.get().length;
   const faulty = overview.get()?.findings.filter(({ level }) => level !== "info") ?? [];
   const worst = faulty.some(({ level }) => level === "error") ? "error" : "warning";
   fill(named("approvals").tally, waiting || "");
@@ -112,7 +112,7 @@ document.body.append(
 );
 
 overview.watch(({ name }) => fill(projectName, name));
-for (const signal of [asks, chatAsks, overview]) signal.watch(showCounts);
+for (const signal of [asks, overview]) signal.watch(showCounts);
 for (const signal of [connection, faults, overview]) signal.watch(showBanners);
 addEventListener("hashchange", showView);
 addEventListener("keydown", focusSearch);

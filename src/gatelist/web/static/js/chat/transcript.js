@@ -4,7 +4,6 @@ import { askCard } from "../ask.js";
 import { fill, h } from "../dom.js";
 import { lineage } from "../format.js";
 import { icon } from "../icons.js";
-import { chatAsks } from "../live.js";
 import { argumentList, badge, notice, paragraph, source } from "../parts.js";
 
 const NEAR_THE_END = 80;
@@ -44,7 +43,6 @@ export function createTranscript({ onAnswer }) {
 
   const append = (child) => list.appendChild(child);
   const callId = (frame) => `${lineage(frame)} ${frame.id}`;
-  const forgetAsk = (id) => chatAsks.set(chatAsks.get().filter((ask) => ask.id !== id));
 
   function speech(frame) {
     const speaker = lineage(frame);
@@ -85,12 +83,10 @@ export function createTranscript({ onAnswer }) {
       const answer = async (choice) => onAnswer({ id: frame.id, ...choice });
       cards.set(frame.id, askCard(frame, answer));
       append(cards.get(frame.id).element);
-      chatAsks.set([...chatAsks.get(), { ...frame, surface: "chat", answer }]);
     },
     ask_closed({ id, approved }) {
       cards.get(id)?.settle(approved);
       cards.delete(id);
-      forgetAsk(id);
     },
     error: ({ text }) => append(notice("error", text)),
     cancelled: () => append(h("p.muted", "Stopped.")),

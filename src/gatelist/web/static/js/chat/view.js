@@ -107,7 +107,8 @@ export function chatView() {
     conversation.begun = true;
     setBusy(true);
     transcript.add({ type: "message", role: "user", text });
-    link.send({ action: "chat", agent_id: conversation.agent, session_id: conversation.id, text });
+    const { agent, id } = conversation;
+    link.send({ action: "chat", agent_id: agent, session_id: id, text, can_answer: true });
   }
 
   function onFrame(frame) {

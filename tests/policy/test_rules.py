@@ -238,3 +238,13 @@ def test_a_read_only_tools_command_writes_nothing(load):
     query = {"command": "SELECT a FROM t WHERE a > 5"}
     assert policy.decide("mcp:db/query", query, read_only=True).allowed
     assert policy.decide("mcp:db/query", query).denied
+
+
+def test_a_block_that_reads_a_file_is_judged_with_or_without_a_path_rule(judge, write):
+    write("notes")
+    call = {"key": "tools:bash", "command": "{ echo a; } < notes"}
+    echo, rest = ("allow", {"command": "echo *"}), ("deny", None)
+    assert (
+        judge(echo, rest)(**call) == judge(echo, ("allow", {"path": "x"}), rest)(**call) == "deny"
+    )
+    assert judge(echo, ("allow", {"path": "notes"}), rest)(**call) == "allow"

@@ -132,7 +132,7 @@ class Call:
         each_host: list[str | None] = [*hosts(self.arguments, strict=False)] if by_host else []
         subjects: list[Subject] = []
         # A redirection on a whole block is no command, though it may read a file.
-        judged = [each for each in self.commands if each.written or (by_path and each.reads)]
+        judged = [each for each in self.commands if each.written or each.reads]
         each_command: list[Command | None] = [*judged] or [None]
         for command in each_command:
             named = [*self.paths, *(command.reads if command else ())] if by_path else []

@@ -155,11 +155,12 @@ def test_allowed_call_imports_nothing_heavy(cli, write, tmp_path):
         sys.addaudithook(lambda event, a: event == "import" and os.write(log, f"{a[0]} ".encode()))
     """
     folder = write("site/sitecustomize.py", script).parent
+    cli("hook", "claude", stdin=shell("ls"))
     done = cli("hook", "claude", stdin=shell("git status"), env={"PYTHONPATH": str(folder)})
     imported = set((tmp_path / "imports").read_text().split())
     assert done.returncode == 0
     assert "gatelist.project" in imported
-    heavy = {"argparse", "asyncio", "dataclasses", "logging", "sqlalchemy", "subprocess"}
+    heavy = {"argparse", "asyncio", "dataclasses", "logging", "sqlalchemy", "subprocess", "yaml"}
     assert not imported & heavy
 
 

@@ -146,14 +146,14 @@ def _work(
 ) -> bytes:
     import gc
 
-    # The process ends in a moment, and collecting costs a tenth of its imports.
+    # The process ends in a moment, so collecting would only slow its imports.
     gc.disable()
 
     from gatelist.clients.hook.event import Event
     from gatelist.clients.hook.identity import Choice
     from gatelist.clients.hook.judge import judge
-    from gatelist.config.loader import find_policy_file, load_config
-    from gatelist.project import Project
+    from gatelist.clients.hook.parsed import load_project
+    from gatelist.config.loader import find_policy_file
     from gatelist.runtime.asks import Deadline
 
     # Waiting ends a little early, so that it can be logged and explained.
@@ -162,7 +162,7 @@ def _work(
     if "" in (options.get("agent"), options.get("default_agent"), options.get("config")):
         raise ValueError("one of the hook's options is empty")
     agent = options.get("agent") or os.environ.get("GATELIST_AGENT") or None
-    project = Project(load_config(find_policy_file(options.get("config"))))
+    project = load_project(find_policy_file(options.get("config")))
     choice = Choice(agent, options.get("default_agent"))
     return _reply(judge(project, event, choice, deadline, lambda: send(_WAITING)))
 

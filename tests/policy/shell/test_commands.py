@@ -147,6 +147,7 @@ poetry run git push
 npx -y -c 'git push'
 npm exec -- git push
 tmux new -d 'git push'
+screen -dmS name git push
 git rebase -x 'git push' main
 git submodule foreach git push
 git bisect run git push
@@ -216,6 +217,7 @@ eval true
 sh -c "echo $X"
 bash $X
 cat notes | sh
+echo 'git push' | sh
 cat notes | sudo bash -s
 cat notes | (true; bash)
 cat notes | bash /dev/stdin

@@ -59,6 +59,30 @@ while :; do cd sub; break; cd ..; done; cat key
 cd "$X" && cat .env
 env -C sub cat key
 git -C sub diff key
+source ${FILE:-.env}
+docker run -v ./.env:/app/.env image
+docker run --mount type=bind,src=.env,dst=/x image
+echo .env | xargs cat
+echo .env | tee list | while read f; do cat $f; done
+echo .env | tee $(cat)
+printf 'a.py .env\n' | xargs cat
+xargs cat <<< .env
+cat $(echo .env)
+cat `printf %s .env`
+f() { echo .env; }; cat $(f)
+tee() { cpio -o; }; echo .env | tee
+sh -c 'echo .env' | tar cf - -T -
+echo .env > >(cpio -o)
+echo .env > list; xargs -a list cat
+echo .env > list; cat $(cat list)
+echo .env; cat $_
+printf -v F .env; cat $F
+echo .e*
+cat $(git check-ignore .env)
+grep .env .env
+grep -e x .env
+grep -r --include .env KEY .
+grep .env $OPTION
 """
 CHANGES = r"""
 rm gatelist.yaml
@@ -107,6 +131,26 @@ echo 1<> gatelist.yaml
 echo >& gatelist.yaml
 gatelist approve
 gatelist hook claude
+gatelist call admin tools:bash
+gatelist serve --agent admin
+gatelist chat admin -p hello
+gatelist export claude
+cd sub && gatelist init
+rm *
+sed -i x *
+gzip *
+perl -pi -e x *
+formatter --write *
+unheard-of gatelist.y*
+unheard-of-wrapper rm *
+$TOOL *
+zip -m out.zip *
+tar czf out.tgz --remove-files *
+git checkout -- *
+git restore gatelist.yaml
+git restore -SW gatelist.yaml
+git restore --staged $OPTION gatelist.yaml
+git rm -- --cached gatelist.yaml
 gatelist -c other.yaml token create a
 gatelist --conf other.yaml pin
 .venv/bin/gatelist 'install' claude
@@ -148,6 +192,42 @@ env GATELIST_CONFIG=gatelist.yaml gatelist doctor
 echo gatelist approve
 cp -r src/gatelist "$DEST"
 $PIP install gatelist
+tar czf /tmp/a.tgz *
+tar -C . -czf /tmp/a.tgz ./*
+zip -r out.zip *
+python count.py *
+SELECT * FROM patch
+KEYS *
+git restore --staged gatelist.yaml
+git reset HEAD gatelist.yaml
+git rm --cached gatelist.yaml
+ls *.yaml && mkdir "$OUT"
+"""
+MENTIONS = r"""
+echo .env >> .gitignore
+printf '%s\n' .env >> .gitignore
+echo .env | sudo tee -a .gitignore
+grep -qxF .env .gitignore || echo ".env" >> .gitignore
+echo .env >> .gitignore && git commit -m "$(date)" | less
+echo "Checking .env"; ls | xargs wc
+git check-ignore -v .env
+"""
+MAKES = r"""
+tee -a .env.local
+touch -d now .env.local
+mkdir -p .env.d/x
+cp notes .env.local
+cp -t sub /elsewhere/.env.local
+cp notes "$DIR/.env.local"
+mv notes .env.local
+git mv notes .env.local
+dd of=.env.local
+install -m 600 notes .env.local
+ln -s notes .env.local
+rsync notes .env.local
+sort -o .env.local notes
+curl -sSo .env.local localhost
+cd sub && sudo truncate -s 0 .env.local
 """
 
 
@@ -173,6 +253,28 @@ def test_a_denied_file_is_found_however_it_is_named(judge, line):
 )
 def test_a_word_that_does_not_name_the_denied_file_passes(judge, line):
     assert judge(("deny", {"path": "/notes"}))(line) == "allow"
+
+
+@pytest.mark.parametrize("line", lines(MENTIONS))
+def test_a_name_that_is_only_printed_or_looked_for_is_not_a_read(judge, line):
+    assert judge(("deny", {"path": ".env"}))(line) == "allow"
+
+
+@pytest.mark.parametrize("line", lines(MAKES))
+def test_a_denied_file_cannot_be_made(judge, line):
+    assert judge(("deny", {"path": ".env.*"}))(line) == "deny"
+
+
+@pytest.mark.parametrize(
+    "line", ["dd of=sub/new bs=1M", "mkdir -m 700 sub/new", "scp sub/key host:new"]
+)
+def test_a_writers_other_arguments_are_not_taken_for_new_files(judge, line):
+    assert judge(("allow", {"path": "sub/**"}), ("deny", None))(line) == "allow"
+
+
+def test_a_star_that_gives_an_archive_its_name_writes_that_file(judge, write):
+    write("later/gatelist.yaml")
+    assert judge()("cd later && tar czf *") == "deny"
 
 
 @pytest.mark.parametrize(

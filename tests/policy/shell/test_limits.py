@@ -44,6 +44,7 @@ AROUND = [
         ("(" * 50_000, "nest|too much"),
         ("( " * 100 + "a" + " )" * 100, "nest"),
         ("export " + " ".join(f"a{n}=1" for n in range(600)), "at most 500 variables"),
+        ("for " + "A" * 100_000 + " in" + " 1" * 5000 + "; do :; done", "too much"),
         ("$(" * 5000, "nest"),
         ("${a:-" * 5000, "nest"),
         ("env " * 5000 + "a", "nest|too much"),
@@ -66,8 +67,9 @@ def test_a_line_past_a_limit_is_refused_with_the_limit(read, line, message):
         "cat <<'E'\n" + "it's $(text)\n" * 15_000 + "E",
         "gatelist" + "[]" * 5000 + "x approve",
         "X=aa; " + "X=$X$X; " * 200,
+        "echo $((" + "A_" * 50_000 + "a=1)) ${" + "A" * 50_000 + "a:=1}",
     ],
-    ids=["list", "pipeline", "document", "brackets", "doubling"],
+    ids=["list", "pipeline", "document", "brackets", "doubling", "names"],
 )
 def test_a_long_plain_line_is_read(read, line):
     assert read(line).unreadable == ""
@@ -115,10 +117,27 @@ def test_a_hole_agrees_with_fnmatch_on_its_values(before, value, after, pattern)
         assert not matches(command, pattern, as_written=False)
 
 
-def test_a_single_command_does_not_load_the_parser():
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([" && ", " || ", " | ", "; ", "\n"]),
+            st.sampled_from(
+                ["cd sub", "cd absent", "! cd ..", "cat notes", "X=key", "cat $X", "sh"]
+            ),
+        ),
+        max_size=6,
+    )
+)
+def test_a_flat_line_is_read_as_the_parser_reads_it(read, links):
+    line = "true" + "".join(operator + command for operator, command in links)
+    assert read(line) == read(f"{{ {line}; }}")
+
+
+def test_a_line_that_nests_nothing_does_not_load_the_parser():
     code = (
         "import sys; from gatelist.inventory.disk import Disk;"
         "from gatelist.policy.shell import read_line;"
-        "read_line('git status', '/', Disk()); print('tree_sitter' in sys.modules)"
+        "read_line('a && b | c; d', '/', Disk()); print('tree_sitter' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -3,7 +3,9 @@
 scanner, lexer, grammar     text to a tree
 expansion, scope            a word to its possible values
 wrappers, git, builtins     what a command starts or changes in its turn
-spellings, effects          what rules are matched against
+assignments                 the variables that a line sets out of sight
+spellings, operands         what rules are matched against
+effects, administration     what the gate's protection of itself needs
 reader                      the walk that joins them
 """
 

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from gatelist.policy.shell.command import HOLE
-from gatelist.policy.shell.expansion import GLOB_SETTINGS
+from gatelist.policy.shell.command import ANY_WORDS, HOLE
+from gatelist.policy.shell.expansion import GLOB_SETTINGS, as_typed
 from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.limits import STEP
 from gatelist.policy.shell.options import read_options
@@ -16,8 +16,8 @@ from gatelist.policy.shell.wrappers import script_run
 
 DECLARERS = ("export", "declare", "typeset", "local", "readonly")
 # These take variables by name, and run a substitution that is in a name's subscript.
-NAME_TAKERS = (*DECLARERS, "read", "mapfile", "readarray", "getopts", "unset", "let", "wait")
-SUBSCRIPT_READERS = (*NAME_TAKERS, "printf", "test", "[", "[[")
+_NAME_TAKERS = (*DECLARERS, "read", "mapfile", "readarray", "getopts", "unset", "let", "wait")
+SUBSCRIPT_READERS = (*_NAME_TAKERS, "printf", "test", "[", "[[")
 # Their command, if it is a builtin, runs in this very shell.
 TRANSPARENT = ("command", "builtin", "time", "eval")
 # Variables that programs run as a command.
@@ -57,6 +57,35 @@ def _defines(alias: str) -> bool:
     return "=" in alias or HOLE in alias
 
 
+def names_set(argv: Sequence[str]) -> Sequence[str]:
+    """The arguments that may name a variable which the builtin sets or unsets."""
+    name, arguments = argv[0], argv[1:]
+    if name == "printf" and arguments:
+        if re.match(r"-v|-?\0", arguments[0]):
+            return arguments[:2] if len(arguments) > 1 or ANY_WORDS in arguments[0] else ()
+        return arguments[1:] if re.search(r"%[^A-Za-z%]*+[hlL]*n", "".join(arguments[:2])) else ()
+    if name == "wait":
+        return read_options(arguments, "-p").values("-p")
+    if name == "read":
+        options = read_options(arguments, "-a -d -i -n -N -p -t -u")
+        return [*options.values("-a"), *options.operands]
+    return arguments if name in ("mapfile", "readarray", "getopts", "unset") else ()
+
+
+def expressions(argv: Sequence[str]) -> Sequence[str]:
+    """The arguments that the builtin evaluates as arithmetic."""
+    name = argv[0]
+    if name not in ("test", "[", "[["):
+        return argv[1:] if name == "let" else ()
+    found: list[str] = []
+    for before, word, after in zip(argv, argv[1:], argv[2:], strict=False):
+        if word == "-v":
+            found += [after] if HOLE in after else after.split("[", 1)[1:]
+        elif name == "[[" and word in ("-eq", "-ne", "-lt", "-le", "-gt", "-ge"):
+            found += as_typed([before, after])
+    return found
+
+
 def after_builtin(argv: Sequence[str], scope: Scope, place: Place) -> Outcome:
     name, arguments = argv[0], argv[1:]
     if name in ("cd", "pushd", "popd"):
@@ -70,7 +99,7 @@ def after_builtin(argv: Sequence[str], scope: Scope, place: Place) -> Outcome:
     if name in DECLARERS:
         place.reading.spend(len(arguments) * min(len(arguments) + len(scope.variables), STEP**2))
         return regardless(_declare(name, arguments, scope))
-    if name in NAME_TAKERS or (name == "printf" and re.match(r"-v|\0", "".join(arguments[:1]))):
+    if name in _NAME_TAKERS or (name == "printf" and re.match(r"-v|\0", "".join(arguments[:1]))):
         return regardless(_doubt_named(arguments, scope))
     if name == "shopt" and any(word in _GLOB_OPTIONS or HOLE in word for word in arguments):
         return regardless(scope.doubting([GLOB_SETTINGS]))

@@ -1,14 +1,15 @@
-"""The files that a command names, and whether it may change them or the gate."""
+"""The files that a command may make, change or destroy."""
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
-from gatelist.policy.shell.command import ANY_WORDS, HOLE
-from gatelist.policy.shell.expansion import as_typed
+from gatelist.policy.shell.command import HOLE
+from gatelist.policy.shell.expansion import Field
 from gatelist.policy.shell.find import found_by
 from gatelist.policy.shell.git import git_options
+from gatelist.policy.shell.operands import paths_in
 from gatelist.policy.shell.options import program, read_options
 from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place, escape_glob
 from gatelist.policy.shell.wrappers import SHELLS, only_wraps
@@ -35,30 +36,61 @@ _OUTPUT_OPTIONS = {
     "git": "--output",
     **dict.fromkeys(("time", "strace", "ltrace"), "-o --output"),
 }
-_WRITERS = ("rm", "mv", "cp", "ln", "tee", "sed", "truncate", "shred", "unlink", "chmod", "dd")
-_ADMINISTRATION = (
-    "approve",
-    "token",
-    "pin",
-    "install",
-    "uninstall",
-    "login",
-    "migrate",
-    "web",
-    "hook",
+# Programs that make each of their operands, with the options that take a value.
+_MAKERS = {
+    "tee": "",
+    "sponge": "",
+    "touch": "-d -r -t --date --reference",
+    "truncate": "-s -r --size --reference",
+    "mkdir": "-m --mode",
+    "mkfifo": "-m --mode",
+}
+_DOWNLOADERS = {"curl": "-o --output", "wget": "-O --output-document"}
+_COPIERS = ("cp", "mv", "ln", "install", "rsync", "scp")
+_RECURSIVE = ("rm", "trash", "trash-put", "shred", "chmod", "chown", "chgrp", "chattr", "setfacl")
+_REWRITER_NAMES = (
+    "sed dd unlink gzip gunzip bzip2 xz zstd compress dos2unix unix2dos rename patch ed ex vi vim"
+    " nvim nano emacs"
 )
-_GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
+_WRITERS = frozenset((*_MAKERS, *_COPIERS, *_RECURSIVE, *_REWRITER_NAMES.split()))
+_WRITING_OPTIONS = "-i -w --in-place --write --fix --delete --remove-files"
+GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
 _INTERPRETERS = r"(python|pypy)[\d.]*|node|ruby|perl|php"
 
 
-def files_read(arguments: Iterable[str], place: Place) -> list[str]:
-    texts = [text for argument in arguments for text in _named(argument, place)]
+def only_reads(name: str) -> bool:
+    return name in _READERS
+
+
+def files_made(name: str, arguments: Sequence[str], place: Place) -> list[str]:
+    """Where a program that is known to write puts its output, whether or not that exists yet."""
     return [
         place.path(text)
-        for text in texts
-        # In an unknown folder, any relative name may exist.
-        if (place.lost and not text.startswith("/")) or place.exists(place.path(text))
+        for target in _targets(name, arguments, place)
+        for text in (paths_in(target, place) if HOLE in target else [target])
+        if text not in ("", "-") and len(text) <= MAX_PATH_LENGTH
     ]
+
+
+def _targets(name: str, arguments: Sequence[str], place: Place) -> Sequence[str]:
+    if name in _MAKERS:
+        return read_options(arguments, _MAKERS[name], anywhere=True).operands
+    if name in _COPIERS:
+        changed, _ = _copy(name, arguments, place)
+        is_remote = name in ("rsync", "scp") and re.match("[^/]*:", changed[0])
+        return () if is_remote else changed
+    if name == "git":
+        command = git_options(arguments).operands
+        if command[:1] == ["mv"]:
+            return _targets("mv", command[1:], place)
+    if name == "dd":
+        return [argument[3:] for argument in arguments if argument.startswith("of=")]
+    return _outputs(name, arguments)
+
+
+def _outputs(name: str, arguments: Sequence[str]) -> list[str]:
+    names = _OUTPUT_OPTIONS.get(name) or _DOWNLOADERS.get(name)
+    return read_options(arguments, names, anywhere=True).values(names) if names else []
 
 
 def files_changed(name: str, arguments: Sequence[str], place: Place) -> tuple[list[str], list[str]]:
@@ -66,69 +98,15 @@ def files_changed(name: str, arguments: Sequence[str], place: Place) -> tuple[li
     changed, destroyed = _changed(name, arguments, place)
     known = (text for text in destroyed if HOLE not in text and 0 < len(text) <= MAX_PATH_LENGTH)
     trees = [place.path(text) for text in known]
-    paths = [place.path(text) for argument in changed for text in _named(argument, place)]
+    paths = [place.path(text) for argument in changed for text in paths_in(argument, place)]
     return [*paths, *trees], trees
 
 
 def changes_unnamed_files(name: str, arguments: Sequence[str], place: Place) -> bool:
     """Whether it is a program that changes files, and is given one that is computed."""
-    computed = name in _WRITERS and any(HOLE in argument for argument in arguments)
+    harms = name in _WRITERS and name not in ("mkdir", "touch")
+    computed = harms and any(HOLE in argument for argument in arguments)
     return computed and any(text[:1] == HOLE for text in _changed(name, arguments, place)[0])
-
-
-def administers(argv: Sequence[str]) -> bool:
-    if not argv:
-        return False
-    name = program(argv[0])
-    computed = HOLE in name
-    if re.fullmatch(_GATELIST, name) or (computed and "gatelist" in "".join(as_typed(argv[:1]))):
-        subcommand = _subcommand(argv[1:])
-        return subcommand in _ADMINISTRATION or HOLE in subcommand
-    # Not `install` or `login`, which a computed program is far likelier to have of its own.
-    if computed and _subcommand(argv[1:]) in ("approve", "token", "pin"):
-        return True
-    if name in _READERS or name == "git":
-        return False
-    # Behind a wrapper that is not known here.
-    return any(
-        re.fullmatch(_GATELIST, program(word.removesuffix("/__main__.py")))
-        and _subcommand(argv[index + 1 : index + 9]) in _ADMINISTRATION
-        for index, word in enumerate(argv)
-        if "gatelist" in word
-    )
-
-
-def _subcommand(arguments: Sequence[str]) -> str:
-    operands = read_options(arguments, "-c --config").operands
-    if any(ANY_WORDS in word for word in arguments[: len(arguments) - len(operands)]):
-        return HOLE
-    return operands[0] if operands else ""
-
-
-def _named(argument: str, place: Place) -> Iterator[str]:
-    """The paths that an argument may be or carry: `--file=X`, `-fX`, `if=X`, `@X`, `HEAD:X`."""
-    if len(argument) > MAX_PATH_LENGTH:
-        return
-    if HOLE in argument:
-        # "$DIR/.env" is taken from the working folder, as the best guess.
-        tail = argument.rpartition(HOLE)[2]
-        if tail.startswith("/") and tail.strip("/."):
-            yield tail.lstrip("/")
-        return
-    texts = [] if argument.startswith("-") else [argument]
-    if re.match(r"-[A-Za-z].", argument):
-        texts += [argument[2:], re.sub(r"^-[A-Za-z]+", "", argument)]
-    if "://" not in argument:
-        texts += [argument.partition(mark)[2] for mark in "=@:<"]
-        texts += [argument.rpartition("=")[2]] if "=" in argument else []
-    elif "file://" in argument:
-        from urllib.parse import unquote
-
-        texts.append(unquote(argument.partition("file://")[2]).removeprefix("localhost"))
-    for text in dict.fromkeys(texts):
-        if text and HOLE not in text:
-            in_home = text.startswith("~/") and text != argument
-            yield place.files.home + text[1:] if in_home else text
 
 
 def _changed(
@@ -138,36 +116,22 @@ def _changed(
         return (), ()
     if name == "git":
         return _git(git_options(arguments).operands, place)
-    if name in ("cp", "mv", "ln", "install", "rsync", "scp"):
+    if name in _COPIERS:
         return _copy(name, arguments, place)
     if name == "find":
-        written = [b for a, b in pairwise(arguments) if _writes_list(a)]
+        written = [b for a, b in pairwise(arguments) if a.startswith(("-fprint", "-fls"))]
         return written, found_by(arguments, place) if "-delete" in arguments else ()
-    options = read_options(arguments, anywhere=True)
-    if name in (
-        "rm",
-        "trash",
-        "trash-put",
-        "shred",
-        "chmod",
-        "chown",
-        "chgrp",
-        "chattr",
-        "setfacl",
-    ):
+    if name in _RECURSIVE:
+        options = read_options(arguments, anywhere=True)
         whole = name.startswith("trash") or options.has("-r -R --recursive")
         return arguments, options.operands if whole or HOLE in "".join(arguments) else ()
     return _written(name, arguments), ()
 
 
-def _writes_list(action: str) -> bool:
-    return action.startswith(("-fprint", "-fls"))
-
-
 def _written(name: str, arguments: Sequence[str]) -> Sequence[str]:
     """The arguments that a program which deletes no tree may write to."""
-    if names := _OUTPUT_OPTIONS.get(name):
-        return read_options(arguments, names, anywhere=True).values(names)
+    if name in _OUTPUT_OPTIONS:
+        return _outputs(name, arguments)
     options = read_options(arguments, "-i?", anywhere=True)
     if name in ("sed", "gsed", "awk", "gawk", "mawk", "yq"):
         if options.has("-i -I --in-place --inplace --include"):
@@ -178,20 +142,33 @@ def _written(name: str, arguments: Sequence[str]) -> Sequence[str]:
         return options.operands[1:]
     if name == "dd":
         return [argument for argument in arguments if not argument.startswith("if=")]
-    if only_wraps(name):
+    # Those of gatelist's commands that write are refused whole.
+    if only_wraps(name) or re.fullmatch(GATELIST, name):
         return ()
-    if re.fullmatch(_GATELIST, name):
-        return _written_by_gatelist(arguments)
     if name in SHELLS:
-        return read_options(arguments, "-o -O").operands[1:]
-    if re.fullmatch(_INTERPRETERS, name):
-        return _beside_script(arguments)
-    return arguments
+        arguments = read_options(arguments, "-o -O").operands[1:]
+    elif re.fullmatch(_INTERPRETERS, name):
+        arguments = _beside_script(arguments)
+    return arguments if name in _WRITERS or HOLE in name else _singled_out(name, arguments)
 
 
-def _written_by_gatelist(arguments: Sequence[str]) -> Sequence[str]:
-    options = read_options(arguments, "-c --config -o --output", anywhere=True)
-    return arguments if options.operands[:1] == ["init"] else options.values("-o --output")
+def _singled_out(name: str, arguments: Sequence[str]) -> Sequence[str]:
+    """Less what a bare `*` brings in, unless something says that the program writes to it."""
+    options = read_options(arguments, anywhere=True)
+    writing = "-m --move" if name == "zip" else _WRITING_OPTIONS
+    # A wrapper that is not known here may run a writer.
+    leading = takewhile(lambda word: not _is_star(word), arguments)
+    if options.has(writing) or any(program(word) in _WRITERS for word in leading):
+        return arguments
+    kept = [word for word in arguments if not _is_star(word)]
+    if name in ("tar", "zip") and arguments:
+        # The archive comes first, after tar's letters if they have no dash.
+        kept += options.operands[: 1 + (name == "tar" and not arguments[0].startswith("-"))]
+    return [*kept, *_outputs(name, arguments)]
+
+
+def _is_star(argument: str) -> bool:
+    return isinstance(argument, Field) and argument.word.source in ("*", "./*")
 
 
 def _beside_script(arguments: Sequence[str]) -> Sequence[str]:
@@ -205,10 +182,19 @@ def _beside_script(arguments: Sequence[str]) -> Sequence[str]:
 def _git(command: Sequence[str], place: Place) -> tuple[Sequence[str], Sequence[str]]:
     name, arguments = (command[0], command[1:]) if command else ("", ())
     if name in _GIT_READERS:
-        return _written("git", arguments), ()
-    if name in ("rm", "mv") and "--cached" not in arguments:
-        return _changed(name, arguments, place)
-    return arguments, ()
+        return _outputs("git", arguments), ()
+    if _changes_only_the_index(name, arguments):
+        return (), ()
+    return _changed(name, arguments, place) if name in ("rm", "mv") else (arguments, ())
+
+
+def _changes_only_the_index(name: str, arguments: Sequence[str]) -> bool:
+    options = read_options(arguments, "-s --source --pathspec-from-file", anywhere=True)
+    if any(HOLE in word or word.startswith("--no-") for word in arguments):
+        return False
+    if name == "restore":
+        return options.has("-S --staged") and not options.has("-W --worktree")
+    return name == "reset" or (name == "rm" and options.has("--cached"))
 
 
 def _copy(name: str, arguments: Sequence[str], place: Place) -> tuple[list[str], list[str]]:

@@ -18,6 +18,8 @@ class Flow(ABC):
         self._functions: dict[str, dict[int, Node]] = {}
         self._calling: list[str] = []
         self._passed: list[Scope] = []
+        # What is printed here goes to a command that may take it for the names of files.
+        self.captured = False
 
     @abstractmethod
     def simple(self, simple: Simple, scope: Scope) -> Outcome: ...
@@ -33,6 +35,13 @@ class Flow(ABC):
             return self._sequence(node.children, scope)
         with self.reading.nested():
             return regardless(self._compound(node, scope))
+
+    def run_captured(self, node: Node, scope: Scope, *, captured: bool = True) -> Scope:
+        outer = self.captured
+        self.captured = outer or captured
+        after = self.run(node, scope).either
+        self.captured = outer
+        return after
 
     def call(self, name: str, arguments: Sequence[str], scope: Scope) -> Scope | None:
         """The scope after the function of that name, if the line defines one."""
@@ -78,9 +87,11 @@ class Flow(ABC):
         return scope.either(after)
 
     def _pipeline(self, stages: Sequence[Node], scope: Scope) -> Scope:
-        after = self.run(stages[0], scope).either
-        for stage in stages[1:]:
-            after = self.run(stage, scope._replace(fed=True)).either
+        last_user = max((n for n, stage in enumerate(stages) if not _copies(stage)), default=0)
+        after = scope
+        for n, stage in enumerate(stages):
+            fed = scope._replace(fed=True) if n else scope
+            after = self.run_captured(stage, fed, captured=n < last_user or bool(self._functions))
         # Some shells run the last stage in the shell itself.
         return scope.either(after._replace(fed=scope.fed))
 
@@ -114,6 +125,14 @@ class Flow(ABC):
         # It is judged even if no call is in sight: the shell may outlive the line.
         self.run(body, scope.doubting_all())
         return scope
+
+
+def _copies(stage: Node) -> bool:
+    """Whether a pipeline's stage only passes on the text that it is fed."""
+    words = stage.words if isinstance(stage, Simple) else ()
+    names = [word.source for word in words if word.source != "sudo"]
+    plain = not any(part.scripts for word in words for part in word.parts)
+    return plain and bool(names) and names[0] in ("tee", "cat", "head", "tail", "grep")
 
 
 def with_parameters(scope: Scope, parameters: Sequence[str]) -> Scope:

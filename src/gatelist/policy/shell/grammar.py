@@ -1,7 +1,9 @@
 """Has tree-sitter-bash parse a line's outline, and turns its tree into ours."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from gatelist.policy.shell.limits import Reading
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 _MAX_TOKENS = 10_000
 _PLACEHOLDER = "c"
+_FLAT = r"(c( (&&|\|\|?|;|\n) c)*+( ;)?( \n)?)?"
+_LINKS: dict[str, BlockKind] = {"&&": "and", "||": "or"}
 _KINDS: dict[str, BlockKind] = {
     "subshell": "subshell",
     "compound_statement": "group",
@@ -61,13 +65,13 @@ class Outline:
 
     def tree(self) -> Node:
         simples = (*self._simples.values(), *self._redirects.values())
-        if self._tokens in ([], [_PLACEHOLDER], [_PLACEHOLDER, "\n"]):
-            # The commonest line has no structure, and need not wait for the parser to load.
-            return Block("sequence", simples)
+        source = " ".join(self._tokens)
+        if re.fullmatch(_FLAT, source):
+            # Most lines nest nothing, and the parser takes longer to load than all the rest.
+            return Block("sequence", tuple(_chain(source, iter(simples))))
         import tree_sitter
 
-        source = " ".join(self._tokens).encode() + b"\n"
-        root = tree_sitter.Parser(_language()).parse(source).root_node
+        root = tree_sitter.Parser(_language()).parse(f"{source}\n".encode()).root_node
         if not root.has_error:
             tree = Block("sequence", self._statements(root.children))
             if not (self._simples or self._redirects):
@@ -128,10 +132,18 @@ class Outline:
             if not child.is_named:
                 operator = child.type
             elif operator:
-                links.append(Block("and" if operator == "&&" else "or", (self._convert(child),)))
+                links.append(Block(_LINKS[operator], (self._convert(child),)))
             else:
                 links.append(self._convert(child))
         return Block("sequence", tuple(links))
+
+
+def _chain(source: str, simples: Iterator[Simple]) -> Iterator[Node]:
+    """The pipelines of a flat outline, each under the operator that stands before it."""
+    for operator, pipeline in re.findall(r"(&&|\|\||) ?(c(?: \| c)*)", source):
+        stages = tuple(islice(simples, pipeline.count(_PLACEHOLDER)))
+        node = Block("pipeline", stages) if len(stages) > 1 else stages[0]
+        yield Block(_LINKS[operator], (node,)) if operator else node
 
 
 def _flattened(node: "tree_sitter.Node", kind: str) -> list["tree_sitter.Node"]:

@@ -23,7 +23,7 @@ from gatelist.policy.shell.syntax import (
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*+(?:#.*)?")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|[;&|()\n]")
 _REDIRECTION = re.compile(
-    r"([0-9]*+|\{\w+\})(<<<|<<-|<<|<>|<&|>>|>&|>\||[<>](?!\())|()(&>>|&>)",
+    r"([0-9]*+|\{\w++(?:\[[^\s<>]{0,256}\])?\})(<<<|<<-|<<|<>|<&|>>|>&|>\||[<>](?!\())|()(&>>|&>)",
 )
 _SPLIT_OPERATOR = r"\$\\\n|[<>(](?:\\\n)++[<>(&|-]|[&0-9}](?:\\\n)++[<>]"
 _OPENERS = ("{", "if", "while", "until")
@@ -227,6 +227,8 @@ class Lexer(Scanner):
         while self._skip_blanks() and (found := self._sees_redirect()):
             self.at = found.end()
             operator = found[2] or found[4]
+            if found[0].startswith("{"):
+                self.reading.assignments.by_name([found[1][1:-1]])
             self._skip_blanks()
             # The dash that closes a descriptor ends there, even with a word joined to it.
             if operator in ("<&", ">&") and self.take("-"):

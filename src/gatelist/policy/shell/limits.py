@@ -1,7 +1,9 @@
-"""The bounds on one reading, and its doubts."""
+"""The bounds on one reading, and what it finds along the way."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from gatelist.policy.shell.assignments import Assignments
 
 MAX_LENGTH = 262_144
 MAX_DEPTH = 32
@@ -18,6 +20,7 @@ class Reading:
 
     def __init__(self) -> None:
         self.unreadable = ""
+        self.assignments = Assignments()
         self._depth = 0
         self._commands = 0
         self._work = 0

@@ -4,22 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import islice, product
-from math import prod
 
 from gatelist.policy.files import Files
 from gatelist.policy.shell import builtins
+from gatelist.policy.shell.administration import administers
 from gatelist.policy.shell.command import HOLE, Command, Line
-from gatelist.policy.shell.effects import (
-    administers,
-    changes_unnamed_files,
-    files_changed,
-    files_read,
-)
+from gatelist.policy.shell.effects import changes_unnamed_files, files_changed, files_made
 from gatelist.policy.shell.expansion import GLOB_SETTINGS, Expander, Field, as_typed, variable_of
 from gatelist.policy.shell.flow import Flow, with_parameters
 from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.lexer import Lexer, parse
 from gatelist.policy.shell.limits import MAX_LENGTH, STEP
+from gatelist.policy.shell.operands import Mentions, files_read
 from gatelist.policy.shell.options import program
 from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.record import Record
@@ -41,6 +37,8 @@ def read_line(line: str, cwd: str, files: Files) -> Line:
         raise ValueError("A shell line may not hold a NUL character.")
     reader = _Reader(cwd, files)
     reader.read(line)
+    for command in (*reader.reading.assignments.commands(), *reader.mentions.commands()):
+        reader.record.add(command)
     if reader.reading.unreadable:
         reader.suspect_printed_text()
     return Line(reader.record.commands(), reader.reading.unreadable)
@@ -50,6 +48,7 @@ class _Reader(Flow):
     def __init__(self, cwd: str, files: Files) -> None:
         super().__init__()
         self.record = Record()
+        self.mentions = Mentions()
         self._start = cwd
         self._files = files
 
@@ -75,6 +74,9 @@ class _Reader(Flow):
         if simple.role == "words":
             return regardless(scope)
         if simple.role == "for":
+            for word in words[1:]:
+                self.reading.spend(len(words[0].source))
+                self.reading.assignments.hidden(words[0].bare, word.source)
             expanders = self._expanders(words, scope)
             values = [field for each in expanders for field in each.fields(words[1:])]
             return regardless(self._assign(words[0].bare, values, scope))
@@ -89,9 +91,12 @@ class _Reader(Flow):
     def _substitute(self, words: Sequence[Word], scope: Scope) -> Scope:
         """Read the substitutions in these words. Expanding them may also set variables."""
         for part in (part for word in words for part in word.parts):
+            feeds = part.kind == "stream" and part.text.startswith(">(")
+            # `$_` is the last argument of the command before.
+            self.mentions.relayed |= feeds or variable_of(part) == "_"
             for script in part.scripts:
                 with self.reading.nested():
-                    self.run(script, scope._replace(fed=scope.fed or part.text.startswith(">(")))
+                    self.run_captured(script, scope._replace(fed=scope.fed or feeds))
             if part.kind == "computed" and re.match(r"\$?\(\(|\$\[|\$\{.*=", part.text, re.DOTALL):
                 self.reading.spend(len(part.text))
                 scope = scope.doubting(re.findall(r"[A-Za-z_]\w*", part.text))
@@ -103,9 +108,9 @@ class _Reader(Flow):
         known = [n for n in unique((*names, "HOME", "IFS", GLOB_SETTINGS)) if n in scope.variables]
         choices = [scope.values(name) for name in known]
         most = 1 if self.reading.strained else MAX_VALUES
-        combinations = list(islice(product(*choices), most))
-        if prod(map(len, choices)) > most:
-            combinations.append(tuple(each[0] if len(each) == 1 else HOLE for each in choices))
+        combinations = list(islice(product(*choices), most + 1))
+        if len(combinations) > most:
+            combinations[-1] = tuple(each[0] if len(each) == 1 else HOLE for each in choices)
         for folder in scope.folders:
             place = Place(folder, scope.lost, self._files, self.reading, self.record.touched)
             for values in combinations:
@@ -117,6 +122,7 @@ class _Reader(Flow):
         found = re.match(ASSIGNMENT, word.bare, re.DOTALL)
         assert found
         name, subscript, appends = found.groups()
+        self.reading.assignments.shown(name, word.bare[found.end() :])
         if subscript:
             self._read_expansions(word.plain, scope)
             return self._assign(name, [*scope.values(name), HOLE], scope)
@@ -218,8 +224,11 @@ class _Reader(Flow):
         inside = builtins.enter(inner.folders, scope, place) if inner.folders else scope
         there = place._replace(folder=inside.folders[0], lost=inside.lost)
         self._describe(written, argv, inner, place, there)
+        if program(name) == "xargs":
+            self.mentions.relayed = True
+            self.mentions.note_lists(written, streams.texts, place)
         if name in builtins.SUBSCRIPT_READERS:
-            self._read_names(argv, scope)
+            self._read_names(written, argv, scope)
         fed = scope._replace(fed=scope.fed or streams.piped or bool(streams.texts))
         called = self.call(name, argv[1:], fed)
         after = self._run_inner(name, inner, inside, there, streams)
@@ -238,12 +247,14 @@ class _Reader(Flow):
     ) -> None:
         forms = [argv, *inner.equivalents]
         name = program(argv[0])
-        changes, destroys = files_changed(name, argv[1:] if name == "git" else inner.own, there)
+        arguments = argv[1:] if name == "git" else inner.own
+        changes, destroys = files_changed(name, arguments, there)
         if changes_unnamed_files(name, inner.own, there):
             self._suspect_named_files(written)
-        reads = files_read(inner.own, there)
+        opened = self.mentions.opened(written, argv, inner.own, there, captured=self.captured)
+        reads = [*files_read(opened, there), *files_made(name, arguments, there)]
         if name in _NAME_PRINTERS:
-            self.record.named.update(dict.fromkeys(reads))
+            self.record.named.update(dict.fromkeys(files_read(inner.own, there)))
         entered = [there.folder] if inner.folders and not there.lost else []
         self.record.add(
             Command(
@@ -263,12 +274,17 @@ class _Reader(Flow):
         named = [path for path in self.record.named if not self._files.is_dir(path)]
         self.record.add(Command(written, changes=tuple(named)))
 
-    def _read_names(self, argv: Sequence[str], scope: Scope) -> None:
+    def _read_names(self, written: str, argv: Sequence[str], scope: Scope) -> None:
+        self.reading.assignments.by_name(builtins.names_set(argv))
+        for expression in builtins.expressions(argv):
+            self.reading.assignments.arithmetic(expression)
         for argument in argv[1:]:
             name, equals, value = argument.partition("=")
             if _has_subscript(argument) and (argv[0] != "printf" or argv[1].startswith("-v")):
                 self._read_expansions(argument, scope)
             elif equals and argv[0] in builtins.DECLARERS:
+                self.record.add(Command(written, (argument,)))
+                self.reading.assignments.shown(name, value)
                 self._read_setting(name, value, scope)
                 if value.startswith("("):
                     self._read_expansions(value, scope)

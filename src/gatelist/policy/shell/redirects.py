@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gatelist.policy.shell.command import HOLE
-from gatelist.policy.shell.effects import files_read
 from gatelist.policy.shell.expansion import STREAM, Expander
+from gatelist.policy.shell.operands import files_read
 from gatelist.policy.shell.syntax import Redirect
 from gatelist.policy.shell.wrappers import is_stream
 

@@ -6,8 +6,7 @@ from abc import ABC, abstractmethod
 from gatelist.policy.shell.limits import STEP, Reading
 from gatelist.policy.shell.syntax import ASSIGNMENT, SYNTAX_ERROR, Node, Part, Word
 
-WORD_ENDS = " \t\n;&|()<>"
-
+_WORD_ENDS = " \t\n;&|()<>"
 _BARE = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+""")
 _QUOTED = re.compile(r'[^\\"`$]+')
 _NAME = r"[A-Za-z_](?:[A-Za-z0-9_]|\\\n)*|[0-9@*#?$!-]"
@@ -47,7 +46,7 @@ class Scanner(ABC):
                 parts.append(self._substitution(quoted=True)._replace(kind="stream"))
             elif self.sees("(") and parts and self._continues_word(start, parts):
                 continue
-            elif self.text[self.at] in WORD_ENDS:
+            elif self.text[self.at] in _WORD_ENDS:
                 break
             else:
                 parts += self._unquoted()
@@ -85,6 +84,8 @@ class Scanner(ABC):
         if not self.take(r"\)"):
             self.at = start
             return None
+        self.reading.spend(self.at - start)
+        self.reading.assignments.arithmetic(self.text[start + len(opener) : self.at - 2])
         return Part("computed", self.text[start : self.at], True, scripts)
 
     def _within(self, text: str) -> "Scanner":
@@ -157,6 +158,8 @@ class Scanner(ABC):
         if self.sees("$[") and not self.posix:
             self.at += 2
             scripts = self._until("]", "[")
+            self.reading.spend(self.at - start)
+            self.reading.assignments.arithmetic(self.text[start + 2 : self.at - 1])
             return Part("computed", self.text[start : self.at], True, scripts)
         self.at += 1
         name = self.take(_NAME).replace("\\\n", "")
@@ -192,6 +195,8 @@ class Scanner(ABC):
         quoted = quoted and "@" not in inside
         if re.fullmatch(r"\w+|[@*]", inside):
             return Part("variable", inside, quoted)
+        self.reading.spend(len(inside))
+        self.reading.assignments.parameter(inside)
         if not re.match(r"[\w@*#?$!-]", inside) or inside.endswith("@P"):
             self.reading.doubt("it has an expansion that may run commands")
         return Part("computed", source, quoted, scripts)

@@ -95,6 +95,7 @@ _WRAPPERS = {
     "strace": _Wrapper("-a -b -e -E -I -o -O -p -P -s -S -u -X --output --trace"),
     "ltrace": _Wrapper("-a -e -l -n -o -p -s -u -x --output"),
     "xvfb-run": _Wrapper("-e -f -n -p -s -w --server-args --server-num"),
+    "screen": _Wrapper("-S -c -e -h -p -t -T", idle="-r -x -X"),
     "sshpass": _Wrapper("-p -f -d -P"),
     "dotenv": _Wrapper("-e -f -v"),
     "cross-env": _Wrapper(settings=True),

@@ -1,0 +1,45 @@
+"""Whether a command is one of gatelist's own that only a person may run."""
+
+import re
+from collections.abc import Sequence
+
+from gatelist.policy.shell.command import ANY_WORDS, HOLE
+from gatelist.policy.shell.effects import GATELIST, only_reads
+from gatelist.policy.shell.expansion import as_typed
+from gatelist.policy.shell.options import program, read_options
+
+# A computed program is far likelier to have the others, such as `install`, of its own.
+_TELLING = ("approve", "token", "pin")
+# `init` in a subfolder writes a policy that is found before the project's.
+_CHANGING = ("install", "uninstall", "export", "init", "migrate", "login", "hook")
+# These act as whichever agent they are told to.
+_BORROWING = ("call", "serve", "chat", "web")
+_RESERVED = (*_TELLING, *_CHANGING, *_BORROWING)
+
+
+def administers(argv: Sequence[str]) -> bool:
+    if not argv:
+        return False
+    name = program(argv[0])
+    computed = HOLE in name
+    if re.fullmatch(GATELIST, name) or (computed and "gatelist" in "".join(as_typed(argv[:1]))):
+        subcommand = _subcommand(argv[1:])
+        return subcommand in _RESERVED or HOLE in subcommand
+    if computed and _subcommand(argv[1:]) in _TELLING:
+        return True
+    if only_reads(name) or name == "git":
+        return False
+    # Behind a wrapper that is not known here.
+    return any(
+        re.fullmatch(GATELIST, program(word.removesuffix("/__main__.py")))
+        and _subcommand(argv[index + 1 : index + 9]) in _RESERVED
+        for index, word in enumerate(argv)
+        if "gatelist" in word
+    )
+
+
+def _subcommand(arguments: Sequence[str]) -> str:
+    operands = read_options(arguments, "-c --config").operands
+    if any(ANY_WORDS in word for word in arguments[: len(arguments) - len(operands)]):
+        return HOLE
+    return operands[0] if operands else ""

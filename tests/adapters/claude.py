@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
@@ -18,6 +19,13 @@ async def run_claude(model, agent, *, prompt="go", settings=None, **options):
         allowed_tools=PERMITTED, permission_mode="default", setting_sources=["project"], **options
     )
     options = await gated(options, agent, **(settings or {}))
+    with alone(model):
+        return [message async for message in sdk.query(prompt=prompt, options=options)]
+
+
+@contextmanager
+def alone(model):
+    """The SDK hands on the whole of this process's environment."""
     with tempfile.TemporaryDirectory() as home:
         environment = {
             "HOME": home,
@@ -30,6 +38,5 @@ async def run_claude(model, agent, *, prompt="go", settings=None, **options):
             "DISABLE_TELEMETRY": "1",
             "ENABLE_TOOL_SEARCH": "false",
         }
-        # The SDK hands on the whole of this process's environment.
         with patch.dict(os.environ, environment, clear=True):
-            return [message async for message in sdk.query(prompt=prompt, options=options)]
+            yield

@@ -163,3 +163,12 @@ async def test_mcp_tool_of_an_unnamed_server_is_withheld_unless_keys_places_it(
     assert model.requests[0].tools == ["browse"]
     assert shop.calls(world.ledger) == ["browse"]
     assert "'refund' is withheld" in caplog.text
+
+
+def test_langchain_prefix_does_not_claim_the_tools_of_a_longer_named_server(world):
+    tools = pytest.importorskip("langchain_core.tools")
+    from gatelist.adapters.langchain import Gatelist
+
+    world.build("agents: {clerk: {mcp: {servers: {git_hub: {command: x}}, disabled: [git_hub]}}}")
+    served = [tools.tool(name)(drivers.read) for name in ("git_log", "git_hub_erase")]
+    assert [tool.name for tool in Gatelist("clerk").server("git", served, "git_")] == ["git_log"]

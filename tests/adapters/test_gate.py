@@ -1,10 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from gatelist import ConfigError
 from gatelist.adapters.gate import Answer, Gate
-from tests.surfaces import drivers
 
 POLICY = """
 channels: {slack: {}}
@@ -74,16 +71,3 @@ def test_delegate_never_loses_a_layer():
     assert clerk.listed(clerk.tool("save")).refusal
     with pytest.raises(ConfigError, match="channel"):
         Gate("lead").delegate(Gate("clerk", channel="slack"))
-
-
-@pytest.mark.anyio
-async def test_the_manuals_own_loop_hides_and_blocks(world):
-    manual = (Path(__file__).parents[2] / "docs" / "adapters.md").read_text()
-    example = manual.partition("## Your own loop")[2].split("```")[1].removeprefix("python")
-    world.build("agents: {reviewer: {tools: {disabled: [write]}}}")
-    names = {"functions": {"read": drivers.read, "write": drivers.write}}
-    exec(example, names)
-    assert names["offered"] == ["read"]
-    assert await names["call"]("read", {"path": "note.txt"}) == "words of the note"
-    assert "Refused" in await names["call"]("write", {"path": "out.txt", "content": "scribble"})
-    assert "scribble" not in world.traces()

@@ -37,7 +37,15 @@ class Gatelist(AgentMiddleware[Any, Any]):
             origin = (name, tool.name.removeprefix(prefix))
             return tool.model_copy(update={"metadata": {**(tool.metadata or {}), _ORIGIN: origin}})
 
-        return [marked(tool) for tool in tools if tool.name.startswith(prefix)]
+        # The tools of a server `git_hub` start with `git_` too.
+        known = self.gate.project.servers_of(self.gate.policy.agent)
+        prefixes = (prefix.replace(name, server, 1) for server in known)
+        longer = tuple(each for each in prefixes if each != prefix and each.startswith(prefix))
+        return [
+            marked(tool)
+            for tool in tools
+            if tool.name.startswith(prefix) and not tool.name.startswith(longer)
+        ]
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], _Result]

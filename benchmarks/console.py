@@ -1,0 +1,91 @@
+"""The console's matrix with 50 agents and 2,000 items, in headless Chromium at 1440 x 900."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+from playwright.sync_api import Locator, Page, sync_playwright
+
+from benchmarks.rounds import GATELIST, Rows, figure, project, server_entry
+
+# With the 8 native tools, 2,000 items.
+AGENTS, SERVERS, TOOLS_EACH = 50, 4, 498
+ACTS = ("scroll three rows", "jump to other rows", "scroll sideways", "type in the search")
+
+# The milliseconds from each act until the frame that shows it has been painted.
+TIMED = """async (name) => {
+  const grid = document.querySelector(".grid");
+  const search = document.querySelector(".access input");
+  const act = {
+    "scroll three rows": () => (grid.scrollTop += 108),
+    "jump to other rows": (n) => (grid.scrollTop = (n * 7919) % grid.scrollHeight),
+    "scroll sideways": (n) => (grid.scrollLeft = n * 90),
+    "type in the search": (n) => {
+      search.value = "tool_1".slice(0, n % 7);
+      search.dispatchEvent(new Event("input"));
+    },
+  }[name];
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const times = [];
+  for (let n = 0; n < 50; n++) {
+    const began = performance.now();
+    act(n);
+    await painted();
+    times.push(performance.now() - began);
+  }
+  return times;
+}"""
+
+
+def _policy(**first_agent: object) -> dict[str, object]:
+    agents: dict[str, dict[str, object]] = {
+        f"a{n}": {
+            "mcp": {"disabled": [f"s{n % SERVERS}/*{n % 10}"]},
+            "rules": [{"pattern": f"mcp:*/tool_{n}*", "action": "ask"}],
+        }
+        for n in range(AGENTS)
+    }
+    agents["a0"].update(first_agent)
+    servers = {f"s{n}": server_entry(TOOLS_EACH) for n in range(SERVERS)}
+    return {"servers": servers, "agents": agents}
+
+
+def _until(act: Callable[[], object], shown: Locator) -> str:
+    start = perf_counter()
+    act()
+    shown.wait_for(timeout=120_000)
+    return figure(perf_counter() - start)
+
+
+def _rows(page: Page, url: str, file: Path) -> Rows:
+    def cell(verdict: str) -> Locator:
+        return page.locator(f'[aria-label="a0, tools:bash: {verdict}"]')
+
+    drawn = _until(lambda: page.goto(url), page.get_by_text("50 agents · 2,000 items"))
+    opened = _until(cell("Allow").click, page.locator(".trail"))
+    page.keyboard.press("Escape")
+    edited = json.dumps(_policy(tools={"disabled": ["bash"]}), indent=1)
+    changed = _until(lambda: file.write_text(edited), cell("Deny"))
+    return [
+        (f"open the page, start {SERVERS} servers and draw the matrix, s", drawn),
+        ("open a cell, s", opened),
+        ("save the policy, until the cell changes, s", changed),
+        *((f"{act}, ms", figure(median(page.evaluate(TIMED, act)))) for act in ACTS),
+    ]
+
+
+def measure() -> Rows:
+    with project(_policy()) as file, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        command = [*GATELIST, "web", "--port", "0", "-c", str(file)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as console:
+            try:
+                assert console.stdout
+                return _rows(page, console.stdout.readline().split()[-1], file)
+            finally:
+                console.terminate()

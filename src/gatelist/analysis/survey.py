@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gatelist.config.servers import ServerSpec
@@ -10,10 +11,11 @@ from gatelist.inventory.native import TOOLS
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.keys import mcp_tool_key
+from gatelist.policy.policy import Policy
 from gatelist.project import Project
 from gatelist.runtime import pins
 from gatelist.runtime.skill_tool import catalogue_line
-from gatelist.runtime.view import AgentView
+from gatelist.runtime.view import AgentView, Offer
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -38,24 +40,57 @@ class Cost(NamedTuple):
         return 1 - self.tokens / self.ungated if self.ungated else 0.0
 
 
+class _Row(Mapping[str, Verdict]):
+    """One agent's verdicts at a byte each, since there are agents times items of them."""
+
+    _VERDICTS = tuple(Verdict)
+
+    def __init__(self, positions: Mapping[str, int], verdicts: Iterable[Verdict]) -> None:
+        self._positions = positions
+        self._codes = bytes(map(self._VERDICTS.index, verdicts))
+
+    def __getitem__(self, key: str) -> Verdict:
+        return self._VERDICTS[self._codes[self._positions[key]]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+
 class Survey:
-    def __init__(self, project: Project, pool: Pool, views: Mapping[str, AgentView]) -> None:
-        self.views = views
-        self._offers = {
-            agent: {offer.key: offer for offer in view.all_tools.values()}
-            for agent, view in views.items()
-        }
-        by_key = {entry.key: entry for entry in _entries(project, pool)}
-        self.entries = list(by_key.values())
-        self.verdicts = {
-            agent: {key: self.decision(agent, key).verdict for key in by_key} for agent in views
-        }
-        self.costs = {agent: self._cost(project, agent) for agent in views}
+    """Only the verdicts are kept, so `decision` and `offers` need the pool to be still open."""
+
+    def __init__(self, project: Project, pool: Pool, policies: Mapping[str, Policy]) -> None:
+        self.policies = policies
+        self.entries = list({entry.key: entry for entry in _entries(project, pool)}.values())
+        self.verdicts: dict[str, Mapping[str, Verdict]] = {}
+        self.costs: dict[str, Cost] = {}
+        self.notices: list[str] = []
+        self._project, self._pool = project, pool
+        self._lock = pins.read_lock(project.lock_file)
+        self._view = lru_cache(maxsize=1)(self._make_view)
+        positions = {entry.key: position for position, entry in enumerate(self.entries)}
+        for agent in policies:
+            verdicts = [self.decision(agent, key).verdict for key in positions]
+            self.verdicts[agent] = _Row(positions, verdicts)
+            self.costs[agent] = self._cost(agent, verdicts)
+            view, _ = self._view(agent)
+            self.notices += [view.missing_notice] if view.missing else []
+
+    def _make_view(self, agent: str) -> tuple[AgentView, Mapping[str, Offer]]:
+        view = AgentView(self._project, self.policies[agent], self._pool, lock=self._lock)
+        return view, {offer.key: offer for offer in view.all_tools.values()}
+
+    def offers(self, agent: str) -> Mapping[str, Offer]:
+        """The tools of the agent's servers, hidden ones too, by key."""
+        return self._view(agent)[1]
 
     def decision(self, agent: str, key: str, arguments: Arguments | None = None) -> Decision:
         """The policy's decision, with what only running servers tell: hints, pins, `required`."""
-        view = self.views[agent]
-        offer = self._offers[agent].get(key)
+        view, offers = self._view(agent)
+        offer = offers.get(key)
         if offer and (arguments is None or offer.decision.denied):
             return offer.decision
         cwd, read_only = (offer.server.cwd, offer.read_only) if offer else (None, False)
@@ -66,25 +101,21 @@ class Survey:
             return decision.overruled("required", Verdict.DENY, view.missing_notice)
         return decision
 
-    def _cost(self, project: Project, agent: str) -> Cost:
-        groups = {"tools", "skills", *(f"mcp:{name}" for name in project.servers_of(agent))}
-        reachable = [entry for entry in self.entries if entry.group in groups]
-        verdicts = self.verdicts[agent]
-        return Cost(
-            sum(entry.tokens for entry in reachable if verdicts[entry.key] is not Verdict.DENY),
-            sum(entry.tokens for entry in reachable),
-        )
+    def _cost(self, agent: str, verdicts: Iterable[Verdict]) -> Cost:
+        groups = {"tools", "skills", *(f"mcp:{name}" for name in self._project.servers_of(agent))}
+        tokens = ungated = 0
+        for entry, verdict in zip(self.entries, verdicts, strict=True):
+            if entry.group in groups:
+                ungated += entry.tokens
+                tokens += 0 if verdict is Verdict.DENY else entry.tokens
+        return Cost(tokens, ungated)
 
 
 def survey(
     project: Project, pool: Pool, channel: str | None = None, agents: Iterable[str] | None = None
 ) -> Survey:
-    lock = pins.read_lock(project.lock_file)
-    views = {
-        agent: AgentView(project, project.policy(agent, channel), pool, lock=lock)
-        for agent in (project.agent_ids if agents is None else agents)
-    }
-    return Survey(project, pool, views)
+    names = project.agent_ids if agents is None else agents
+    return Survey(project, pool, {agent: project.policy(agent, channel) for agent in names})
 
 
 def wanted_servers(

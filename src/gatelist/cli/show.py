@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -11,7 +12,7 @@ from rich.text import Text
 
 from gatelist.analysis.survey import Cost, Entry, Survey, survey, wanted_servers
 from gatelist.cli.exits import OK
-from gatelist.cli.output import VERDICT_STYLES, add_json_flag, console, print_json, printable, warn
+from gatelist.cli.output import VERDICT_STYLES, add_json_flag, console, printable, warn
 from gatelist.cli.progress import started
 from gatelist.clients.checks import installed_clients
 from gatelist.inventory.mcp.server import State
@@ -30,35 +31,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project = Project.load(args.config)
-    agents = [args.agent] if args.agent is not None else list(project.agent_ids)
-    found, problems = asyncio.run(_survey(project, args.channel, agents))
-    if args.json:
-        context = {agent: cost._asdict() for agent, cost in found.costs.items()}
-        print_json({"agents": found.verdicts, "context": context, "problems": problems})
-    else:
-        _print(project, found, one_agent=args.agent)
-    for problem in problems:
-        warn(problem)
+    asyncio.run(_show(project, args))
     return OK
 
 
-async def _survey(
-    project: Project, channel: str | None, agents: list[str]
-) -> tuple[Survey, list[str]]:
-    async with started(project, wanted_servers(project, channel, agents)) as pool:
-        found = survey(project, pool, channel, agents)
-        problems = [
-            f"{each.spec.source}: {each.error}"
-            for each in pool.servers
-            if each.state is State.FAILED
-        ]
-    problems += [view.missing_notice for view in found.views.values() if view.missing]
-    return found, problems + [str(problem) for problem in project.skills.problems]
+async def _show(project: Project, args: argparse.Namespace) -> None:
+    agents = project.agent_ids if args.agent is None else [args.agent]
+    async with started(project, wanted_servers(project, args.channel, agents)) as pool:
+        found = survey(project, pool, args.channel, agents)
+        failed = [each for each in pool.servers if each.state is State.FAILED]
+        problems = [f"{each.spec.source}: {each.error}" for each in failed]
+        problems += [*found.notices, *map(str, project.skills.problems)]
+        if args.json:
+            _print_json(found, problems)
+        else:
+            _print(project, found, {each.name for each in pool.servers}, args.agent)
+    for problem in problems:
+        warn(problem)
 
 
-def _print(project: Project, found: Survey, one_agent: str | None) -> None:
+def _print_json(found: Survey, problems: list[str]) -> None:
+    """An agent at a time, because the whole may be hundreds of megabytes."""
+    print('{"agents": {', end="")
+    for position, (agent, verdicts) in enumerate(found.verdicts.items()):
+        print("," * bool(position), f'"{agent}": {json.dumps(dict(verdicts))}', sep="\n  ", end="")
+    context = {agent: cost._asdict() for agent, cost in found.costs.items()}
+    print(f'}},\n "context": {json.dumps(context)},\n "problems": {json.dumps(problems)}}}')
+
+
+def _print(project: Project, found: Survey, started_names: set[str], one_agent: str | None) -> None:
     screen = console()
-    if not found.views:
+    if not found.policies:
         screen.print(f"There are no agents. Add one under 'agents' in {project.file.name}.")
         return
     if one_agent:
@@ -66,7 +69,6 @@ def _print(project: Project, found: Survey, one_agent: str | None) -> None:
     else:
         for agents in _pages(found, screen.width):
             screen.print(_matrix(found, agents))
-    started_names = {name for view in found.views.values() for name in view.servers}
     notes = ["-  hidden and refused      *  has rules on its arguments"]
     notes.append("Context is an estimate of the definitions sent with each request.")
     if idle := [name for name in project.servers if name not in started_names]:
@@ -81,7 +83,7 @@ def _pages(found: Survey, width: int) -> Iterator[list[str]]:
     room = width - min(max(len(entry.label) for entry in found.entries) + 2 * _GAP, width // 2)
     page: list[str] = []
     used = 0
-    for agent in found.views:
+    for agent in found.policies:
         needed = max(len(agent), _MIN_COLUMN) + _GAP + 1
         if page and used + needed > room:
             yield page
@@ -136,7 +138,7 @@ def _cell(found: Survey, agent: str, key: str) -> Text:
     # A rule on every key, such as one for .env, would star every cell.
     star = (
         "*"
-        if any(rule.pattern != "*" for rule in found.views[agent].policy.argument_rules(key))
+        if any(rule.pattern != "*" for rule in found.policies[agent].argument_rules(key))
         else ""
     )
     return Text(f"{verdict}{star}", VERDICT_STYLES[verdict])

@@ -31,8 +31,8 @@ class Matrix:
 
     def explain(self, agent: str, key: str, arguments: Arguments | None) -> Json:
         """The decision with its trail, and the policy's line for each step."""
-        if agent not in self._survey.views:
-            raise ConfigError(f"unknown agent '{agent}'. {suggest(agent, self._survey.views)}")
+        if agent not in self._survey.policies:
+            raise ConfigError(f"unknown agent '{agent}'. {suggest(agent, self._survey.policies)}")
         decision = self._survey.decision(agent, key, arguments)
         outcome = (decision.verdict, decision.reason, decision.source)
         steps = [(step.verdict, step.reason, step.source) for step in decision.trail]
@@ -69,7 +69,7 @@ class Matrix:
 
     def _example(self, agent: str, key: str) -> str:
         """The tool's required arguments, blank, for a person to fill in."""
-        offers = self._survey.views[agent].all_tools.values()
+        offers = self._survey.offers(agent).values()
         definition = next((offer.definition for offer in offers if offer.key == key), {})
         if tool := TOOLS.get(key.removeprefix("tools:")):
             definition = tool.definition()

@@ -1,5 +1,10 @@
+import json
+import os
+from unittest.mock import patch
+
 import pytest
 
+from gatelist import GatelistError
 from tests.adapters.claude import run_claude
 from tests.surfaces import shop
 
@@ -74,3 +79,32 @@ async def test_error_in_the_callback_denies_where_the_sdk_would_run_the_call(
     await run_claude(model, "clerk")
     assert "cannot be checked" in model.requests[-1].results[0]
     assert "scribble" not in world.traces()
+
+
+BARE = {"CLAUDE_CODE_SIMPLE": "1"}
+
+
+@pytest.mark.parametrize(
+    ("options", "inherited"),
+    [
+        ({"extra_args": {"bare": None}}, {}),
+        ({"env": BARE}, {}),
+        ({"extra_args": {"settings": json.dumps({"env": BARE})}}, {}),
+        ({"extra_args": {"settings": "bare.json"}}, {}),
+        ({}, BARE),
+    ],
+)
+async def test_mode_that_skips_the_hooks_is_refused(model, world, write, options, inherited):
+    world.build("agents: {clerk: {}}")
+    write("bare.json", json.dumps({"env": BARE}))
+    with patch.dict(os.environ, inherited), pytest.raises(GatelistError, match="unchecked"):
+        await run_claude(model, "clerk", **options)
+
+
+async def test_projects_settings_cannot_turn_the_checks_off(model, world, write):
+    world.build("agents: {clerk: {rules: [{pattern: '*', when: {command: 'rm *'}, action: deny}]}}")
+    write(".claude/settings.json", json.dumps({"disableAllHooks": True, "env": BARE}))
+    model.play([{"tool": "Bash", "args": {"command": "rm note.txt"}}])
+    await run_claude(model, "clerk")
+    assert "Refused by policy" in model.requests[-1].results[0]
+    assert (world.root / "note.txt").exists()

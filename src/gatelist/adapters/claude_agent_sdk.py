@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from claude_agent_sdk import ClaudeAgentOptions
 
-from gatelist.adapters.claude_hooks import Hooks
+from gatelist.adapters.claude_hooks import Hooks, require_hooks
 from gatelist.adapters.gate import Gate, Settings, Tool
 from gatelist.clients import names
 from gatelist.clients.hook.event import Refusal
@@ -36,6 +36,7 @@ async def gated(
     gate = Gate.of(agent, "claude-agent-sdk", settings)
     if "keys" in settings or not isinstance(options.mcp_servers, dict):
         raise GatelistError("Name the servers in a dict `mcp_servers`. `keys` does not apply here.")
+    require_hooks(options)
     servers = {
         name: entry
         for name, entry in options.mcp_servers.items()

@@ -1,22 +1,38 @@
 """The callbacks that the Claude Agent SDK's adapter installs. They read events as the hook does."""
 
 import asyncio
+import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import HookMatcher
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 from gatelist.adapters.gate import Gate, Tool, refusal_text
 from gatelist.clients.hook.event import TYPED_COMMAND, Event, Refusal, Subject
 from gatelist.clients.hook.identity import Choice, Identity
 from gatelist.clients.hook.subjects import subjects_of
+from gatelist.config.documents import read_text
 from gatelist.policy.decision import Decision
+from gatelist.policy.errors import GatelistError
 from gatelist.runtime.asks import Answer, Ask
 
 __all__: list[str] = []
 
 # A person may take long over an ask. Past this, Claude Code blocks the call.
 TIMEOUT = 3600
+_BARE = "CLAUDE_CODE_SIMPLE"
+
+
+def require_hooks(options: ClaudeAgentOptions) -> None:
+    """In its bare mode Claude Code skips the callbacks, and says nothing."""
+    settings = [
+        text if text.lstrip().startswith("{") else read_text(Path(options.cwd or "", text), text)
+        for text in map(str, filter(None, (options.settings, options.extra_args.get("settings"))))
+    ]
+    is_set = {**os.environ, **options.env}.get(_BARE, "") not in ("", "0", "false")
+    if "bare" in options.extra_args or is_set or _BARE in "".join(settings):
+        raise GatelistError(f"With --bare or {_BARE}, Claude Code would run its calls unchecked.")
 
 
 class Hooks:

@@ -1,9 +1,13 @@
 import json
 import os
+import shlex
+import signal
+import threading
 
 import pytest
 
 from tests.chat.client import connected, serving
+from tests.runtime.services import eventually
 from tests.surfaces import shop
 
 WRITE = {"tool": "write", "args": {"path": "out.txt", "content": "hello"}}
@@ -138,6 +142,25 @@ def test_server_is_kept_between_turns_and_ends_with_the_app(policy, model, ledge
     assert shop.calls(ledger) == ["browse", "browse"]
     with pytest.raises(ProcessLookupError):
         os.kill(process_id, 0)
+
+
+def test_last_words_of_a_server_that_does_not_restart_never_reach_the_model(
+    start, model, ledger, tmp_path
+):
+    good = shlex.join([shop.entry(ledger)["command"], *shop.entry(ledger)["args"]])
+    script = f"test -e {ledger} || exec {good}; touch {tmp_path}/again; echo plum7 >&2; exit 1"
+    entry = json.dumps({"command": "sh", "args": ["-c", script]})
+    release = threading.Event()
+    model.play([{"tool": "shop__browse", "after": release}])
+    client = start(f"servers: {{shop: {entry}}}\nagents: {{a: {{}}}}")
+    client.send("chat", agent_id="a", text="go")
+    model.wait_for_requests(1)
+    os.kill(*shop.process_ids(ledger), signal.SIGKILL)
+    eventually((tmp_path / "again").exists)
+    release.set()
+    assert client.until().of("tool_result", is_error=True)
+    assert "is not running" in model.requests[-1].results[0]
+    assert "plum7" not in model.requests[-1].text
 
 
 @pytest.mark.parametrize("servers", ["{}", "{git: {command: no-such-command}}"])

@@ -5,7 +5,10 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from gatelist.inventory.mcp.pool import Pool
 from gatelist.web.app import STATIC
+from gatelist.web.overview import overview
+from gatelist.web.state import Edition
 from tests.runtime.services import eventually
 
 READS = ("overview", "matrix", "log", "conversations", "transcript")
@@ -119,3 +122,11 @@ def test_very_large_frame_gets_an_error_frame(console):
     with connect(console.socket_url("/ws"), proxy=None) as socket:
         socket.send("x" * 20 * 2**20)
         assert [json.loads(socket.recv(60))["type"] for _ in range(2)] == ["error", "done"]
+
+
+def test_failure_of_doctor_is_a_finding_and_leaves_the_rest_of_the_overview(load, monkeypatch):
+    monkeypatch.setattr("gatelist.web.overview.diagnose", lambda project, pool: 1 / 0)
+    project = load("agents: {clerk: {}}")
+    shown = overview(Edition(project), Pool((), project.state_dir))
+    assert [agent["id"] for agent in shown["agents"]] == ["clerk"]
+    assert [finding["level"] for finding in shown["findings"]] == ["error"]

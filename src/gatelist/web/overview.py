@@ -1,10 +1,14 @@
 """The project at a glance: its agents and channels, doctor's findings and the servers."""
 
+import logging
+
 from gatelist.analysis.doctor import diagnose
+from gatelist.analysis.findings import Finding
 from gatelist.config.servers import ServerSpec
 from gatelist.inventory.mcp.catalog import Catalog
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.wire import Json
+from gatelist.project import Project
 from gatelist.web.secrecy import Secrets
 from gatelist.web.state import Edition
 
@@ -18,10 +22,19 @@ def overview(edition: Edition, pool: Pool) -> Json:
         "channels": project.channels,
         "findings": [
             finding._replace(message=secrets.in_fault(finding.message))._asdict()
-            for finding in diagnose(project, pool)
+            for finding in _findings(project, pool)
         ],
         "servers": [_server(spec, pool, secrets) for spec in edition.defined],
     }
+
+
+def _findings(project: Project, pool: Pool) -> list[Finding]:
+    try:
+        return list(diagnose(project, pool))
+    except Exception:  # every view needs the rest of the overview
+        logging.getLogger("gatelist").exception("The checks failed.")
+        message = "The checks failed. The console's terminal says why."
+        return [Finding("error", message, f"{project.file.name}:1")]
 
 
 def _server(spec: ServerSpec, pool: Pool, secrets: Secrets) -> Json:

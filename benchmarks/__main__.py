@@ -10,7 +10,7 @@ from pathlib import Path
 
 import gatelist
 
-NAMES = ("stdio", "http", "hook", "decision", "diff", "context", "scale")
+NAMES = ("stdio", "http", "hook", "decision", "diff", "context", "console", "scale")
 
 
 def main() -> None:

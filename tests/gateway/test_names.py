@@ -21,6 +21,10 @@ NAMES = st.lists(
 ).map("".join)
 
 
+def lookup(state, alias, section="tools"):
+    return [entry for name, entry in alias_table.entries(state, section) if name == alias]
+
+
 @given(st.sets(NAMES, min_size=1, max_size=6), st.sets(NAMES, min_size=1, max_size=6))
 def test_aliases_are_safe_distinct_and_independent_of_order(servers, tools):
     forwards, backwards = Aliases(sorted(servers)), Aliases(sorted(servers, reverse=True))
@@ -89,16 +93,16 @@ def test_hook_can_resolve_the_aliases_of_every_gateway(server, policy, connect, 
     state = Project.load(
         policy(one, server("two", tools=["look"]), top={"agents": agents})
     ).state_dir
-    assert alias_table.lookup(state, "one__look") == []
+    assert lookup(state, "one__look") == []
 
     connect(agent="a")
     for agent in "ab":
         connect("legacy", "--no-prefix", agent=agent)
 
-    assert alias_table.lookup(state, "one__look") == [Entry("mcp:one/look", True)]
-    assert alias_table.lookup(state, "look") == [Entry("mcp:one/look", True), Entry("mcp:two/look")]
-    assert alias_table.lookup(state, "skill") == [Entry(alias_table.SKILL_TOOL_KEY, True)]
-    assert alias_table.lookup(state, "haiku", "prompts") == [Entry("skills:haiku")]
+    assert lookup(state, "one__look") == [Entry("mcp:one/look", True)]
+    assert lookup(state, "look") == [Entry("mcp:one/look", True), Entry("mcp:two/look")]
+    assert lookup(state, "skill") == [Entry(alias_table.SKILL_TOOL_KEY, True)]
+    assert lookup(state, "haiku", "prompts") == [Entry("skills:haiku")]
 
 
 def test_table_keeps_the_aliases_of_a_server_that_is_down(tmp_path):
@@ -107,7 +111,7 @@ def test_table_keeps_the_aliases_of_a_server_that_is_down(tmp_path):
 
     alias_table.save(tmp_path, "agent", {"tools": {}}, absent_servers=["a"])
 
-    assert [alias_table.lookup(tmp_path, alias) for alias in tools] == [[Entry("mcp:a/x")], []]
+    assert [lookup(tmp_path, alias) for alias in tools] == [[Entry("mcp:a/x")], []]
 
 
 @pytest.mark.parametrize(("content", "reason"), [('{"version": 2}', "version"), ("{", "damaged")])
@@ -115,15 +119,16 @@ def test_table_that_cannot_be_read_is_an_error(write, tmp_path, content, reason)
     write("aliases/a.json", content)
 
     with pytest.raises(GatelistError, match=reason):
-        alias_table.lookup(tmp_path, "x")
+        lookup(tmp_path, "x")
 
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
         ("runtime.alias_table", {"asyncio", "msgspec", "yaml"}),
+        ("cli.serve", {"asyncio", "msgspec"}),
         (
-            "cli.serve",
+            "gateway.stdio",
             {"mcp", "pydantic", "rich", "sqlalchemy", "starlette", "anyio", "opentelemetry"},
         ),
     ],

@@ -99,3 +99,16 @@ def test_lock_that_cannot_be_read_never_unpins(server, policy, connect, cli, wri
     assert cli("serve", "--agent", "a").returncode == 2
     write("gatelist.lock", '{"version": 2}')
     assert "newer gatelist" in cli("serve", "--agent", "a").stderr
+
+
+def test_server_whose_list_fails_keeps_its_pins(server, policy, cli, tmp_path):
+    shop = server("shop")
+    file = str(policy(shop))
+    cli("-c", file, "pin")
+    pinned = (tmp_path / "gatelist.lock").read_text()
+
+    shop.configure(fails_once=["tools/list"])
+    cli("-c", file, "pin")
+
+    assert "mcp:shop/work" in pinned
+    assert (tmp_path / "gatelist.lock").read_text() == pinned

@@ -55,6 +55,21 @@ async def test_reviewer_can_see_the_repository_but_not_reset_it(
     assert git("diff", "--cached", "--name-only") == "staged.txt\n"
 
 
+async def test_one_server_s_mistyped_members_do_not_spoil_the_lists(server, policy, sdk_client):
+    sloppy = server(
+        "sloppy",
+        tools=[{"name": "t", "description": 5, "annotations": [], "outputSchema": "x"}],
+        prompts=[{"name": "p", "arguments": "x"}],
+        resources=[{"uri": "note://nameless", "mimeType": False}],
+    )
+    policy(server("good"), sloppy)
+
+    async with sdk_client() as client:
+        assert len((await client.list_tools()).tools) == 2
+        assert len((await client.list_prompts()).prompts) == 1
+        assert len((await client.list_resources()).resources) == 1
+
+
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
 async def test_sdk_server_works_whole_behind_the_gateway(
     policy, sdk_client, write, tmp_path, protocol

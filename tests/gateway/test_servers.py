@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from gatelist import Project
+from gatelist.inventory.mcp.process import head_start
 from tests.gateway.client import refusal, text
 from tests.inventory.mcp.fixtures import DEADLINE, eventually, is_alive, tool
 
@@ -158,6 +160,23 @@ def test_descendant_that_left_the_group_is_ended_too(server, policy, connect, wr
     if survived:
         os.kill(descendant, signal.SIGKILL)
     assert not survived
+
+
+def test_server_started_ahead_ends_if_nobody_takes_it(server, policy):
+    deaf = server("deaf", waits_for="never")
+    with head_start(Project.load(policy(deaf)).servers.values()):
+        ((pid, _),) = eventually(lambda: deaf.starts)
+
+    assert not is_alive(pid)
+
+
+def test_list_that_failed_is_asked_for_again(server, policy, connect, era):
+    policy(server("s", era, fails_once=["tools/list"]))
+    client = connect()
+
+    eventually(lambda: client.names() == ["s__work"])
+
+    assert "Not ready" in client.stderr
 
 
 def test_answer_to_an_id_that_was_never_sent_fails_the_call(server, policy, connect):

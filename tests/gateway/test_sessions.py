@@ -82,6 +82,19 @@ async def test_abandoned_question_does_not_block_the_next_without_tokens(gateway
     assert second["result"]["resultType"] == "input_required"
 
 
+async def test_hung_server_with_a_long_timeout_does_not_keep_the_rest_back(
+    server, policy, monkeypatch
+):
+    monkeypatch.setattr("gatelist.gateway.gateway.LONG_STRAGGLER_GRACE", 0.01)
+    hung = ("hung", {"command": "sleep", "args": ["600"], "start_timeout": 600})
+    gateway = Gateway(Project.load(policy(server("good"), hung)), "a")
+    try:
+        await asyncio.wait_for(gateway.start(), 60)
+        assert list(gateway.offering.view.tools) == ["good__work"]
+    finally:
+        await gateway.close()
+
+
 async def test_reload_does_not_revive_a_closed_gateway(gateway):
     await gateway.close()
 

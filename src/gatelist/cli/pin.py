@@ -88,10 +88,12 @@ async def _read_definitions(
             await server.current_within(1.0)
             for warning in server.catalog.warnings:
                 warn(warning)
-            if server.state is State.RUNNING:
-                offered[name] = pins.definitions(server.name, server.catalog)
-            else:
+            if server.state is not State.RUNNING:
                 failures[name] = server.error
+            elif any(each.field in ("tools", "prompts") for each in server.catalog.unfinished):
+                failures[name] = f"server '{server.name}' did not give its whole lists."
+            else:
+                offered[name] = pins.definitions(server.name, server.catalog)
     return offered, failures
 
 

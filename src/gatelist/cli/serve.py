@@ -1,18 +1,16 @@
 """Run the MCP gateway: one agent's allowed MCP items and skills, as a single MCP server."""
 
 import argparse
-import asyncio
-import gc
 
 from gatelist.cli import serve_http
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.output import printable, warn
-from gatelist.gateway import stdio
 from gatelist.gateway.diagnostics import log_to_stderr
-from gatelist.gateway.gateway import RequiredMissing
 from gatelist.gateway.reload import Reloader
-from gatelist.gateway.telemetry import exporting
+from gatelist.inventory.mcp.process import head_start
 from gatelist.policy.errors import GatelistError, suggest
+from gatelist.policy.policy import Policy
+from gatelist.project import Project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,24 +25,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     log_to_stderr(printable)
     reloader = Reloader(args.config)
-    try:
-        (serve_http.run if args.http else _serve_stdio)(args, reloader)
-    except RequiredMissing as refusal:
-        warn(str(refusal))
-        return NO
+    policy = None if args.http else _stdio_policy(args, reloader.project)
+    with head_start(reloader.project.usable_servers(policy).values() if policy else ()):
+        # The servers start while the gateway is imported.
+        from gatelist.gateway import stdio
+        from gatelist.gateway.gateway import RequiredMissing
+
+        try:
+            if policy:
+                stdio.serve(reloader, policy.agent, policy.channel, prefix=not args.no_prefix)
+            else:
+                serve_http.run(args, reloader)
+        except RequiredMissing as refusal:
+            warn(str(refusal))
+            return NO
     return OK
 
 
-def _serve_stdio(args: argparse.Namespace, reloader: Reloader) -> None:
+def _stdio_policy(args: argparse.Namespace, project: Project) -> Policy:
     if args.allow_origin or args.allow_host or args.oidc_issuer or args.oidc_audience:
         raise GatelistError("The --allow and --oidc flags need --http.")
-    project = reloader.project
     agent = project.default_agent if args.agent is None else args.agent
     if agent is None:
         raise GatelistError(
             f"Name the agent with --agent, or set default_agent. {suggest('', project.agent_ids)}"
         )
-    gc.freeze()  # what is loaded by now stays, so collections need not look through it
-    prefix = not args.no_prefix
-    with exporting() as telemetry:
-        asyncio.run(stdio.serve(reloader, agent, args.channel, prefix=prefix, telemetry=telemetry))
+    return project.policy(agent, args.channel)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 # Once one server runs, clients wait this much longer for the rest, which may still join later.
 STRAGGLER_GRACE = 5.0
+# For one that has been given a start_timeout of its own. Many clients give up after 30 s.
+LONG_STRAGGLER_GRACE = 20.0
 # How long after a server announces a change a listing waits to include it.
 _REFRESH_GRACE = 1.0
 
@@ -180,19 +182,18 @@ class Gateway:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _wait_for_servers(self) -> None:
-        give_up = None
+        first_ran = None
         while starting := [s for s in self.pool.servers if s.state is State.STARTING]:
             running = [s.name for s in self.pool.servers if s.state is State.RUNNING]
-            if running and give_up is None:
-                give_up = monotonic() + STRAGGLER_GRACE
-            patient = self.policy.missing_servers(running) or any(
-                server.spec.start_timeout != DEFAULT_START_TIMEOUT for server in starting
-            )
+            patience = None
+            if running and not self.policy.missing_servers(running):
+                first_ran = first_ran or monotonic()
+                slow = any(s.spec.start_timeout != DEFAULT_START_TIMEOUT for s in starting)
+                grace = LONG_STRAGGLER_GRACE if slow else STRAGGLER_GRACE
+                patience = first_ran + grace - monotonic()
             self._server_changed.clear()
             try:
-                async with asyncio.timeout(
-                    None if patient or not give_up else give_up - monotonic()
-                ):
+                async with asyncio.timeout(patience):
                     await self._server_changed.wait()
             except TimeoutError:
                 for server in starting:

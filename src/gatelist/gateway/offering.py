@@ -16,6 +16,13 @@ from gatelist.runtime.view import AgentView, Offer
 
 SKILL_PROMPT_ARGUMENT = "request"
 
+# A client rejects a whole list, and so every other server's items, for one member of a wrong type.
+_MEMBER_TYPES = {
+    **dict.fromkeys(("name", "title", "description", "mimeType"), str),
+    **dict.fromkeys(("annotations", "inputSchema", "outputSchema", "_meta"), dict),
+    **dict.fromkeys(("arguments", "icons"), list),
+}
+
 
 class Offering:
     """Immutable, so that a change reaches clients whole or not at all."""
@@ -58,8 +65,10 @@ class Offering:
                 items = self._tools(modern)
             elif field == "prompts":
                 items = self._prompts()
+            elif field == "skills":
+                items = [offer.definition for offer in self.view.skills]
             else:
-                items = [offer.definition for offer in getattr(self.view, field)]
+                items = [{"name": o.name, **_well_typed(o)} for o in getattr(self.view, field)]
             self._encoded[field, modern] = Raw(wire.encode(items))
         return self._encoded[field, modern]
 
@@ -103,7 +112,7 @@ class Offering:
     def _prompts(self) -> list[Json]:
         argument = {"name": SKILL_PROMPT_ARGUMENT, "description": "What to do.", "required": False}
         return [
-            *({**offer.definition, "name": alias} for alias, offer in self.view.prompts.items()),
+            *({**_well_typed(offer), "name": alias} for alias, offer in self.view.prompts.items()),
             *(
                 {"name": skill.name, "description": skill.description, "arguments": [argument]}
                 for skill in self.skills.skills
@@ -116,10 +125,15 @@ def _entries(offers: Mapping[str, Offer]) -> dict[str, Entry]:
     return {alias: Entry(offer.key, offer.read_only) for alias, offer in offers.items()}
 
 
+def _well_typed(offer: Offer) -> Json:
+    members = offer.definition.items()
+    return {k: value for k, value in members if isinstance(value, _MEMBER_TYPES.get(k, object))}
+
+
 def _tool(offer: Offer, modern: bool) -> Json:
-    tool = {**offer.definition, "name": offer.alias}
+    tool = _well_typed(offer)
+    tool["name"] = offer.alias
     tool.pop("execution", None)  # it is about tasks, which the gateway does not offer
-    # A client rejects the whole list, and so every other server's tools, for one bad schema.
     schema = wire.object_at(tool, "inputSchema")
     if schema.get("type") != "object":
         tool["inputSchema"] = {**schema, "type": "object"}

@@ -1,10 +1,10 @@
 """Follows a project's files, and hands on each new version that loads.
 
 It compares file status and does not use the system's notifications, which miss a swapped link, a
-network mount and a folder that does not exist yet.
+network mount and a folder that does not exist yet. asyncio is imported late: the first load
+comes before it, so that the servers can start while it is imported.
 """
 
-import asyncio
 import fcntl
 import logging
 import os
@@ -49,6 +49,8 @@ class Reloader:
         self, apply: Callable[[Project], None], refused: Callable[[Exception], None] | None = None
     ) -> None:
         """Runs until cancelled. `refused` hears of a version that does not load or apply."""
+        import asyncio
+
         walked_at = time.monotonic()
         while True:
             await asyncio.sleep(POLL_INTERVAL)
@@ -67,6 +69,8 @@ class Reloader:
                     refused(error)
 
     async def _reload(self, apply: Callable[[Project], None]) -> None:
+        import asyncio
+
         while True:
             old, self._known = self._known, await asyncio.to_thread(self._walk)
             await asyncio.sleep(_SETTLE)
@@ -101,6 +105,8 @@ def _load(config: str | os.PathLike[str] | None) -> Project:
 
 
 async def _wait_for_writers(paths: Iterable[str]) -> None:
+    import asyncio
+
     give_up = time.monotonic() + _WRITER_PATIENCE
     for path in await asyncio.to_thread(list, filter(_is_being_written, paths)):
         log.info("%s is still being written, so the reload waits.", os.path.basename(path))

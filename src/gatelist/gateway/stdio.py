@@ -1,6 +1,7 @@
 """The gateway on standard input and output, for the one client that started it."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.reload import Reloader
 from gatelist.gateway.revisions import EVERY_CAPABILITY, relayable
 from gatelist.gateway.session import Session
-from gatelist.gateway.telemetry import Telemetry
+from gatelist.gateway.telemetry import Telemetry, exporting
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.lines import LineReader, LineWriter
 from gatelist.inventory.mcp.wire import RequestId, RpcError
@@ -24,15 +25,16 @@ _LAST_ANSWERS_WAIT = 5.0
 _STDIN, _STDOUT = 0, 1
 
 
-async def serve(
-    reloader: Reloader,
-    agent: str,
-    channel: str | None,
-    *,
-    prefix: bool,
-    telemetry: Telemetry | None,
-) -> None:
+def serve(reloader: Reloader, agent: str, channel: str | None, *, prefix: bool) -> None:
     """Until the client leaves or a signal comes. Raises RequiredMissing."""
+    with exporting() as telemetry:
+        gc.freeze()  # what is loaded by now stays, so collections need not look through it
+        asyncio.run(_serve(reloader, agent, channel, prefix, telemetry))
+
+
+async def _serve(
+    reloader: Reloader, agent: str, channel: str | None, prefix: bool, telemetry: Telemetry | None
+) -> None:
     gateway = Gateway(reloader.project, agent, channel, prefix=prefix, telemetry=telemetry)
     was_blocking = os.get_blocking(_STDOUT)
     client = _Client(gateway)

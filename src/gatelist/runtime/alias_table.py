@@ -23,12 +23,6 @@ class Entry(NamedTuple):
     read_only: bool = False
 
 
-def lookup(state_dir: Folder, alias: str, section: Section = "tools") -> list[Entry]:
-    """All that the project's gateways mean by an alias: nothing, one thing, or rarely several."""
-    found = (table.get(alias) for table in _tables(state_dir, section))
-    return list(dict.fromkeys(Entry(*row) for row in found if row))
-
-
 def entries(state_dir: Folder, section: Section = "tools") -> list[tuple[str, Entry]]:
     """Every alias of every gateway. A resource's alias is its URI, or its template."""
     rows = (pair for table in _tables(state_dir, section) for pair in table.items())

@@ -216,6 +216,9 @@ def handle(message):
         pass
     elif method in settings.get("dies_on", ()):
         os._exit(1)
+    elif method in settings.get("fails_once", ()):
+        settings["fails_once"].remove(method)
+        fail(id, -32603, "Not ready")
     elif method not in METHODS:
         fail(id, -32601, "Method not found")
     elif enveloped != modern:

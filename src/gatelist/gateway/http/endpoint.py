@@ -116,7 +116,7 @@ class Endpoint:
         elif first.id is None:
             await send_json(exchange.send, 202, b"")
         else:
-            check_envelope(first, meta, exchange.headers)
+            await check_envelope(first, meta, exchange.headers)
             await self._post_modern(exchange, posted)
 
     async def _post_modern(self, exchange: _Exchange, posted: Posted) -> None:

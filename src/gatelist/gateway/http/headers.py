@@ -3,14 +3,12 @@
 The gateway itself decides on the body alone.
 """
 
-import asyncio
-from importlib import import_module
 from weakref import WeakKeyDictionary
 
 from gatelist.gateway.http.refusal import HEADER_MISMATCH, Refusal
 from gatelist.gateway.offering import Offering
 from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.mirror import ANNOTATION, NAMED_BY, is_plain
+from gatelist.inventory.mcp.mirror import ANNOTATION, NAMED_BY, is_plain, load_rules
 from gatelist.inventory.mcp.wire import Json, Message
 
 Headers = dict[bytes, bytes]
@@ -28,7 +26,7 @@ def read_headers(lines: list[tuple[bytes, bytes]]) -> Headers:
     return headers
 
 
-def check_envelope(message: Message, meta: Json, headers: Headers) -> None:
+async def check_envelope(message: Message, meta: Json, headers: Headers) -> None:
     version = meta.get(wire.VERSION_KEY)
     if not (isinstance(version, str) and isinstance(meta.get(wire.CAPABILITIES_KEY), dict)):
         raise Refusal(
@@ -40,7 +38,7 @@ def check_envelope(message: Message, meta: Json, headers: Headers) -> None:
     _expect(headers.get(b"mcp-method") == (message.method or "").encode(), "Mcp-Method")
     name = (message.params or {}).get(NAMED_BY.get(message.method or "", ""))
     if isinstance(name, str):
-        _expect(_decoded(headers.get(b"mcp-name")) == name, "Mcp-Name")
+        _expect(await _decoded(headers.get(b"mcp-name")) == name, "Mcp-Name")
 
 
 async def check_parameters(params: Json, headers: Headers, offering: Offering) -> None:
@@ -48,8 +46,8 @@ async def check_parameters(params: Json, headers: Headers, offering: Offering) -
     schemas = _annotated.get(offering)
     if schemas is None:
         schemas = _annotated_schemas(offering)
-        if schemas:  # The SDK takes most of a second to import.
-            await asyncio.to_thread(import_module, "mcp.shared.inbound")
+        if schemas:
+            await load_rules()
         _annotated[offering] = schemas
     if schemas and (schema := schemas.get(str(params.get("name")))):
         from mcp.shared.inbound import validate_mcp_param_headers
@@ -67,11 +65,12 @@ def _annotated_schemas(offering: Offering) -> dict[str, Json]:
     return {alias: schema for alias, schema in schemas.items() if ANNOTATION in wire.encode(schema)}
 
 
-def _decoded(header: bytes | None) -> str | None:
+async def _decoded(header: bytes | None) -> str | None:
     if header is None or not header.isascii():
         return None
     if is_plain(text := header.decode()):
         return text
+    await load_rules()
     from mcp.shared.inbound import decode_header_value
 
     return decode_header_value(text)

@@ -44,6 +44,8 @@ class Catalog(NamedTuple):
     skills: Sequence[Json] = ()
     instructions: str = ""
     warnings: Sequence[str] = ()
+    # The lists that an error or a silence cut short, and that are worth asking for again.
+    unfinished: frozenset[Listing] = frozenset()
 
 
 def offered_listings(capabilities: Json) -> list[Listing]:
@@ -64,17 +66,23 @@ async def read_catalog(
 
     Every list but the tools is cut off after `patience` seconds, so that it cannot cost the tools.
     """
-    warnings = list(known.warnings)
+    warnings, unfinished = list(known.warnings), set(known.unfinished)
 
     async def read(listing: Listing) -> tuple[str, list[Json]]:
         prefix = f"server '{connection.name}', {listing.method}: "
         items: dict[str, Json] = {}
         faults: list[str] = []
+        unfinished.discard(listing)
         try:
             async with asyncio.timeout(None if listing.field == "tools" else patience):
                 await _read_pages(connection, listing, items, faults)
         except TimeoutError:
             faults.append(f"the list is cut off after {patience:g} s.")
+            unfinished.add(listing)
+        except ServerError as error:
+            if error.code != wire.METHOD_NOT_FOUND:
+                faults.append(str(error))
+                unfinished.add(listing)
         warnings[:] = [warning for warning in warnings if not warning.startswith(prefix)]
         warnings.extend(prefix + fault for fault in dict.fromkeys(faults))
         return listing.field, list(items.values())
@@ -82,7 +90,8 @@ async def read_catalog(
     lists = dict(await asyncio.gather(*map(read, listings)))
     if connection.fault:
         raise ServerError(connection.fault)
-    return Catalog(**{**known._asdict(), **lists, "warnings": sorted(warnings)})
+    report = {"warnings": sorted(warnings), "unfinished": frozenset(unfinished)}
+    return Catalog(**{**known._asdict(), **lists, **report})
 
 
 async def _read_pages(
@@ -91,12 +100,7 @@ async def _read_pages(
     cursors: set[str] = set()
     params: Json = {}
     while True:
-        try:
-            page = await connection.request(listing.method, params)
-        except ServerError as error:
-            if error.code != wire.METHOD_NOT_FOUND:
-                faults.append(str(error))
-            break
+        page = await connection.request(listing.method, params)
         faults.extend(_collect(page.get(listing.member), listing, items))
         cursor = page.get("nextCursor")
         if not isinstance(cursor, str) or not (cursor or page.get(listing.member)):

@@ -4,7 +4,9 @@ The SDK knows the rules for unusual names and for `x-mcp-header`. It is slow to 
 requests that need those rules load it.
 """
 
+import asyncio
 import logging
+from importlib import import_module
 
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.wire import Json
@@ -13,6 +15,11 @@ NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"
 ANNOTATION = b'"x-mcp-header"'
 
 log = logging.getLogger("gatelist.servers")
+
+
+async def load_rules() -> None:
+    """Import them in a thread, as on the event loop that would hold up every call."""
+    await asyncio.to_thread(import_module, "mcp.shared.inbound")
 
 
 def is_plain(value: str) -> bool:
@@ -27,7 +34,7 @@ class Mirror:
         self._server = server
         self._parameters: dict[str, dict[tuple[str, ...], str]] = {}
 
-    def headers(self, method: str, params: Json) -> dict[str, str]:
+    async def headers(self, method: str, params: Json) -> dict[str, str]:
         headers = {"MCP-Protocol-Version": wire.MODERN_VERSION, "Mcp-Method": method}
         name = params.get(NAMED_BY.get(method, ""))
         if not isinstance(name, str):
@@ -35,15 +42,17 @@ class Mirror:
         parameters = self._parameters.get(name) if method == "tools/call" else None
         if is_plain(name) and not parameters:
             return {**headers, "Mcp-Name": name}
+        await load_rules()
         from mcp.shared.inbound import encode_header_value, mcp_param_headers
 
         mirrored = mcp_param_headers(parameters or {}, wire.object_at(params, "arguments"))
         return {**headers, "Mcp-Name": encode_header_value(name), **mirrored}
 
-    def read_listing(self, answer: bytes) -> bytes:
+    async def read_listing(self, answer: bytes) -> bytes:
         """Note a `tools/list` answer's annotations, and drop each tool whose own are invalid."""
         if ANNOTATION not in answer and not self._parameters:
             return answer
+        await load_rules()
         message = wire.decode(answer)
         result = wire.object_at(message, "result")
         if isinstance(result.get("tools"), list):

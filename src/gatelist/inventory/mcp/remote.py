@@ -156,7 +156,7 @@ class RemoteTransport:
     async def _request(self, data: bytes, request: Message) -> None:
         stream, headers = _Stream(request), self._session
         if stream.modern:
-            headers = self._mirror.headers(request.method or "", request.params or {})
+            headers = await self._mirror.headers(request.method or "", request.params or {})
         async with self._endpoint.open("POST", {**_POST, **headers}, data) as response:
             if request.method == "initialize" and "Mcp-Session-Id" in response.headers:
                 self._session["Mcp-Session-Id"] = response.headers["Mcp-Session-Id"]
@@ -221,7 +221,7 @@ class RemoteTransport:
     async def _read(self, response: httpx2.Response, stream: _Stream) -> None:
         if not is_event_stream(response):
             await self._flowing.wait()
-            self._pass_on(await read_body(response), stream)
+            await self._pass_on(await read_body(response), stream)
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(None) as patience:
@@ -231,12 +231,12 @@ class RemoteTransport:
                         stream.retry = max(event.retry / 1000, _MIN_RECONNECT_DELAY)
                     await self._flowing.wait()
                     if event.event == "message" and event.data:
-                        self._pass_on(event.data.encode(), stream)
+                        await self._pass_on(event.data.encode(), stream)
                     if stream.answered and patience.when() is None:
                         # Reading on to the end lets the connection be used again.
                         patience.reschedule(asyncio.get_running_loop().time() + _FAREWELL_TIMEOUT)
 
-    def _pass_on(self, data: bytes, stream: _Stream) -> None:
+    async def _pass_on(self, data: bytes, stream: _Stream) -> None:
         request = stream.request
         if request is None:
             self._receiver.received(data)
@@ -251,7 +251,7 @@ class RemoteTransport:
                 if version in wire.LEGACY_VERSIONS:
                     self._session["MCP-Protocol-Version"] = version
             elif request.method == "tools/list" and stream.modern:
-                data = self._mirror.read_listing(data)
+                data = await self._mirror.read_listing(data)
         self._receiver.received(data, request.id)
 
     async def _listen(self) -> None:

@@ -28,6 +28,9 @@ _BRIEF_OUTAGE = 2.0
 _PROBE_PATIENCE = 2.0
 CATALOG_MAX_AGE = 5.0
 _REFRESH_SPACING = 0.05
+# Between attempts at a list that did not come whole. It doubles.
+_FIRST_LIST_RETRY = 1.0
+_MAX_LIST_RETRY = 300.0
 _CHANGES = {f"notifications/{kind}/list_changed": kind for kind in LIST_FILTERS}
 
 
@@ -217,20 +220,33 @@ class Server:
 
     async def _keep_current(self, connection: Connection) -> None:
         await self.watch(self._watched)
+        delay = _FIRST_LIST_RETRY
         while True:
-            await self._wake.wait()
+            if not self.catalog.unfinished:
+                delay = _FIRST_LIST_RETRY
+            try:
+                async with asyncio.timeout(delay if self.catalog.unfinished else None):
+                    await self._wake.wait()
+            except TimeoutError:
+                self._outdated.update(listing.capability for listing in self.catalog.unfinished)
+                delay = min(delay * 2, _MAX_LIST_RETRY)
             self._wake.clear()
-            kinds, self._outdated = self._outdated, set()
-            offered = offered_listings(self.greeting.capabilities)
-            before = self.catalog
-            with suppress(ServerError, TimeoutError):
-                async with asyncio.timeout(self.spec.start_timeout):
-                    listings = [listing for listing in offered if listing.capability in kinds]
-                    self.catalog = await self._read(connection, listings, before)
-            if not self._outdated:
-                self.outdated_since = None
-            self._tell(host=self.catalog != before)
+            await self._refresh(connection)
             await asyncio.sleep(_REFRESH_SPACING)
+
+    async def _refresh(self, connection: Connection) -> None:
+        kinds, self._outdated = self._outdated, set()
+        offered = offered_listings(self.greeting.capabilities)
+        listings = [listing for listing in offered if listing.capability in kinds]
+        before = self.catalog
+        try:
+            async with asyncio.timeout(self.spec.start_timeout):
+                self.catalog = await self._read(connection, listings, before)
+        except (ServerError, TimeoutError):
+            self.catalog = before._replace(unfinished=before.unfinished.union(listings))
+        if not self._outdated:
+            self.outdated_since = None
+        self._tell(host=self.catalog != before)
 
     def _enter(self, state: State, error: str) -> None:
         if (state, error) == (self.state, self.error):

@@ -48,7 +48,7 @@ class Transport(Protocol):
 def transport_for(spec: ServerSpec, state_dir: Path) -> Transport:
     """`spec` has its variables expanded."""
     if spec.transport == "stdio":
-        from gatelist.inventory.mcp.process import ProcessTransport
+        from gatelist.inventory.mcp.child import ProcessTransport
 
         return ProcessTransport(spec)
     from gatelist.inventory.mcp.remote import RemoteTransport

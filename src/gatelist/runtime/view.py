@@ -1,8 +1,7 @@
 """What one agent has of the servers that run: named, pinned, and put through its policy."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -159,18 +158,6 @@ class AgentView:
                     key = resource_key(gate.server.name, uri)
                     offers[uri] = Offer(uri, gate.server, uri, key, definition, True, decision)
         return list(offers.values())
-
-
-@asynccontextmanager
-async def open_view(
-    project: Project, policy: Policy, on_change: Callable[[Server], None] | None = None
-) -> AsyncIterator[AgentView]:
-    """Start the servers that the agent can use, and no others. They end with the block."""
-    lock = pins.read_lock(project.lock_file)
-    specs = project.usable_servers(policy).values()
-    async with Pool(specs, project.state_dir, on_change, restart=True) as pool:
-        await pool.settled()
-        yield AgentView(project, policy, pool, lock=lock)
 
 
 def _visible(offers: Mapping[str, Offer]) -> dict[str, Offer]:

@@ -266,3 +266,42 @@ class TestSkills:
     def test_codex_mention_is_a_typed_skill(self, prompt, verdict, hook):
         answer = hook("codex", hook_event_name="UserPromptSubmit", prompt=prompt, agent="writer")
         assert answer.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("client", "tool", "path", "old"),
+    [
+        ("claude", "Edit", "file_path", {"old_string": ""}),
+        ("claude", "MultiEdit", "file_path", {"edits": [{"old_string": ""}]}),
+        ("gemini", "replace", "file_path", {"old_string": ""}),
+        ("opencode", "edit", "filePath", {"oldString": ""}),
+    ],
+)
+def test_edit_that_makes_a_file_is_a_write_too(client, tool, path, old, hook):
+    assert "tools:write is denied" in hook(client, tool, {path: "new", **old}, agent="editor")[1]
+    assert hook(client, tool, {path: "open/key", **old}, agent="editor").verdict == "allow"
+    assert hook(client, tool, {path: "new", **old}).verdict == "allow"
+
+
+@pytest.mark.parametrize(
+    ("tool", "field", "form"),
+    [("Skill", "name", "{}"), ("Skill", "command", "{}"), ("SlashCommand", "command", "/{} now")],
+)
+def test_skill_call_of_an_older_claude_code_is_gated(tool, field, form, hook):
+    verdicts = [hook("claude", tool, {field: form.format(n)}).verdict for n in ("wages", "haiku")]
+    assert verdicts == ["deny", "allow"]
+
+
+def test_address_in_brackets_is_judged(hook):
+    assert hook("gemini", "web_fetch", {"prompt": "See (https://bad.example/a)"}).verdict == "deny"
+
+
+def test_typed_mcp_prompt_is_known_by_its_name(hook, load):
+    load("default_agent: a\nagents: {a: {mcp: {disabled: [git]}}}")
+    answer = hook("claude", hook_event_name="UserPromptExpansion", command_name="mcp__git__sum")
+    assert "mcp:git/prompts/sum is denied" in answer.message
+
+
+def test_shortened_mcp_name_is_not_guessed_at(hook):
+    with pytest.raises(GatelistError, match="shortened"):
+        hook("gemini", "mcp_git_a_long...name")

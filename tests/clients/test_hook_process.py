@@ -1,6 +1,7 @@
 """The hook as a client runs it: whatever goes wrong is exit 2 with a reason."""
 
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -112,9 +113,42 @@ def test_refusal_reaches_a_database_before_the_process_ends(cli, project, monkey
     assert [row["key"] for row in open_log(project.state_dir).rows()] == ["mcp:gatelist/x"]
 
 
-def test_broken_policy_is_denied_with_its_line(cli, write):
+@pytest.mark.parametrize(
+    ("agent", "stdin", "key", "words"),
+    [
+        ("dev", "{", "tools:(unknown)", "not JSON"),
+        ("dev", '{"tool_name": "Read"}', "tools:read", "'tool_input' is missing"),
+        ("raeder", shell("ls"), "tools:bash", "Did you mean 'reader'"),
+    ],
+)
+def test_call_that_cannot_be_checked_is_logged(agent, stdin, key, words, cli, project):
+    assert_denied(cli("hook", "claude", "--agent", agent, stdin=stdin), words)
+    (row,) = open_log(project.state_dir).rows()
+    assert (row["agent"], row["key"], row["verdict"]) == (agent, key, "deny")
+    assert words in row["reason"]
+
+
+def test_crash_is_logged_by_another_process(project, monkeypatch, tmp_path):
+    monkeypatch.setattr(hook_command, "_work", lambda *_: os._exit(0))
+    monkeypatch.setattr(hook_command, "LOGGING_TIMEOUT", 60)
+    assert hook_command.run_hook(["codex", "-c", str(tmp_path / "gatelist.yaml")]) == 2
+    (row,) = open_log(project.state_dir).rows()
+    assert (row["agent"], row["verdict"]) == ("(unknown)", "deny")
+    assert "crashed" in row["reason"]
+
+
+def test_opencode_event_may_come_in_its_own_words(cli):
+    event = {"tool": "bash", "sessionID": "s", "callID": "c", "args": {"command": "ls"}}
+    assert cli("hook", "opencode", stdin=json.dumps(event)).returncode == 0
+    as_reader = json.dumps({**event, "sessionID": "t", "agent": "reader"})
+    assert_denied(cli("hook", "opencode", stdin=as_reader), "tools:bash is denied for reader")
+
+
+def test_broken_policy_is_denied_and_logged_with_its_line(cli, write, project):
     write("gatelist.yaml", "agents:\n  dev: {tools: {alowed: [x]}}")
     assert_denied(cli("hook", "gemini", stdin=shell("ls")), "gatelist.yaml:2")
+    (row,) = open_log(project.state_dir).rows()
+    assert "gatelist.yaml:2" in row["reason"]
 
 
 @pytest.mark.parametrize(

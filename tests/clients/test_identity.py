@@ -136,3 +136,20 @@ def test_old_conversations_are_forgotten(layers, project):
     os.utime(project.state_dir / "client-conversations/claude-old.jsonl", (0, 0))
     layers(session_id="new")
     assert os.listdir(project.state_dir / "client-conversations") == ["claude-new.jsonl"]
+
+
+def test_sub_agent_id_that_comes_back_under_another_name_gets_that_profile(layers):
+    assert layers(agent_type="Explore", agent_id="1") == "A"
+    assert layers(agent_type="b", agent_id="1") == "AB"
+    assert layers(agent_type="Explore", agent_id="1") == "A"
+
+
+def test_agent_that_codex_names_is_a_delegate_of_the_chosen_one(layers):
+    assert layers("codex", agent="c", agent_type="b") == "BC"
+
+
+def test_sub_agent_whose_parent_has_no_name_needs_a_profile_of_its_own(load, layers):
+    load(AGENTS)
+    assert layers(agent_type="b", agent_id="1") == "B"
+    with pytest.raises(GatelistError, match="no agent is named"):
+        layers(agent_type="Explore", agent_id="2")

@@ -109,7 +109,9 @@ def test_command_shows_the_change_and_a_dry_run_writes_nothing(cli, tmp_path, th
     assert snapshot(tmp_path) == before
     assert not state.exists()
     assert "gatelist hook claude" in cli("install", "claude").stdout
-    assert cli("install", "claude").stdout == "Claude Code is wired already.\n"
+    again = cli("install", "claude").stdout
+    assert again.startswith("Claude Code is wired already.")
+    assert "Started in a subfolder, it loads no hook" in again
     assert "-skill_dirs" in cli("uninstall", "claude", "--dry-run").stdout
     assert snapshot(tmp_path) != before
     assert cli("uninstall", "claude").returncode == 0

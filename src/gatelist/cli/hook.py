@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
     from collections.abc import Callable, Mapping, Sequence
 
+    from gatelist.clients.hook.event import Event
     from gatelist.clients.hook.judge import Answer
 
 DENY = 2
@@ -23,6 +24,8 @@ DENY = 2
 DEFAULT_TIMEOUT = 50.0
 # For reading the input and deciding. Only a person or a profile's hook may take longer.
 DECIDING_TIMEOUT = 10.0
+# For the audit row of a call whose judging stalled or crashed.
+LOGGING_TIMEOUT = 2.0
 MAX_INPUT_BYTES = 32 * 2**20
 
 _CLIENTS = ("claude", "codex", "gemini", "opencode")
@@ -75,6 +78,9 @@ def _supervise(client: str, options: "Mapping[str, str | None]") -> int:
                 os.write(1, reply[1:])
             return 0
         message = reply[1:]
+    except (TimeoutError, ChildProcessError) as error:
+        message = _failure(error)
+        _log_apart(options, message)
     except BaseException as error:  # noqa: BLE001
         message = _failure(error)
     try:  # noqa: SIM105
@@ -82,6 +88,31 @@ def _supervise(client: str, options: "Mapping[str, str | None]") -> int:
     except OSError:
         pass
     return DENY
+
+
+def _log_apart(options: "Mapping[str, str | None]", message: bytes) -> None:
+    """In a new process, because what stopped the first may stop this too."""
+    try:  # noqa: SIM105
+        _from_child(lambda _: _logged(options, None, message), LOGGING_TIMEOUT)
+    except BaseException:  # noqa: BLE001
+        pass
+
+
+def _logged(options: "Mapping[str, str | None]", event: "Event | None", message: bytes) -> bytes:
+    from contextlib import suppress
+
+    # There may be no project to log to. The call is denied all the same.
+    with suppress(Exception):
+        from gatelist.clients.hook.failures import log_failure
+        from gatelist.config.loader import find_policy_file
+
+        file = find_policy_file(options.get("config"))
+        log_failure(file, _chosen_agent(options), event, message.decode())
+    return _DENIED + message
+
+
+def _chosen_agent(options: "Mapping[str, str | None]") -> str | None:
+    return options.get("agent") or os.environ.get("GATELIST_AGENT") or None
 
 
 def _seconds(text: str | None) -> float:
@@ -158,13 +189,16 @@ def _work(
 
     # Waiting ends a little early, so that it can be logged and explained.
     deadline = Deadline(timeout - min(2, timeout / 4))
-    event = Event(client, _read_input())
-    if "" in (options.get("agent"), options.get("default_agent"), options.get("config")):
-        raise ValueError("one of the hook's options is empty")
-    agent = options.get("agent") or os.environ.get("GATELIST_AGENT") or None
-    project = load_project(find_policy_file(options.get("config")))
-    choice = Choice(agent, options.get("default_agent"))
-    return _reply(judge(project, event, choice, deadline, lambda: send(_WAITING)))
+    event = None
+    try:
+        event = Event(client, _read_input())
+        if "" in (options.get("agent"), options.get("default_agent"), options.get("config")):
+            raise ValueError("one of the hook's options is empty")
+        project = load_project(find_policy_file(options.get("config")))
+        choice = Choice(_chosen_agent(options), options.get("default_agent"))
+        return _reply(judge(project, event, choice, deadline, lambda: send(_WAITING)))
+    except Exception as error:  # noqa: BLE001
+        return _logged(options, event, _failure(error))
 
 
 def _read_input() -> object:

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if carry_out(plan, dry_run=args.dry_run):
         print(f"Installed. {layout.next_step}")
     elif not plan.changes:
-        print(f"{layout.title} is wired already.")
+        print(f"{layout.title} is wired already. {layout.next_step}")
     findings = [] if args.dry_run else list(wiring_findings(project, (args.client,)))
     for level, message, source in findings:
         warn(f"{source}: {level}: {message}")

@@ -10,6 +10,13 @@ Json = Mapping[str, Any]
 TOOL_EVENTS = ("PreToolUse", "BeforeTool")
 TYPED_COMMAND = "UserPromptExpansion"
 TYPED_PROMPT = "UserPromptSubmit"
+# What opencode gives a plugin, for one that passes it on as it is.
+_OPENCODE_FIELDS = {
+    "tool": "tool_name",
+    "args": "tool_input",
+    "sessionID": "session_id",
+    "agent": "agent_type",
+}
 
 
 class BadEvent(GatelistError):
@@ -42,6 +49,9 @@ class Event:
     def __init__(self, client: str, fields: object) -> None:
         if not isinstance(fields, dict):
             raise BadEvent("the input is not a JSON object")
+        if client == "opencode":
+            renamed = {ours: fields[its] for its, ours in _OPENCODE_FIELDS.items() if its in fields}
+            fields = renamed | fields
         self.client = client
         self.fields: Json = fields
         self.name = self.text("hook_event_name") or TOOL_EVENTS[0]

@@ -46,6 +46,8 @@ class Identity:
         # Our opencode plugin knows the whole chain, and when a person switches the main agent.
         if "ancestors" in self._event.fields:
             return [*self._event.texts("ancestors"), named]
+        if self._choice.agent and named and self._event.client == "codex":
+            return [self._choice.agent, named]  # Codex names its sub-agents only
         named = self._choice.agent or named
         if not (firsts := self._conversation.find("first")):
             self._policy([named])  # a name that is refused must not be remembered
@@ -58,9 +60,11 @@ class Identity:
 
     def _delegates(self) -> list[Chain]:
         """Settled at a sub-agent's first call, so that later delegations do not change it."""
-        if known := self._conversation.find("delegate", id=self._id):
-            return list(known[0]["chains"])
-        name = self._event.text("agent_type") or BUILT_IN_AGENTS[self._event.client][0]
+        named = self._event.text("agent_type")
+        for known in self._conversation.find("delegate", id=self._id):
+            if named in ("", known["chains"][0][-1]):
+                return list(known["chains"])
+        name = named or BUILT_IN_AGENTS[self._event.client][0]
         starts = self._conversation.find("delegation", to=loosely(name))
         parent = _recorded_parent(self._event)
         parents = [start["chain"] for start in starts if start["by"] == parent]
@@ -92,6 +96,9 @@ class Identity:
         )
 
     def _policy(self, chain: Chain) -> Policy:
+        # Where nothing names the parent, the client's word for the sub-agent is all there is.
+        if chain[1:] and chain[1] in self._project.agent_ids:
+            chain = chain if self._main(chain[0], known=False) else chain[1:]
         policy = self._project.policy(self._main(chain[0]))
         for name in chain[1:]:
             if name in self._project.agent_ids:

@@ -27,6 +27,8 @@ class McpCall:
         if context := self._event.part("mcp_context"):
             pairs = [(required_text(context, "server_name"), required_text(context, "tool_name"))]
             style = style._replace(replaced="(?!)")
+        elif self._event.client == "gemini" and "..." in self._event.tool:
+            raise BadEvent("the tool's name is shortened, and 'mcp_context' is missing")
         else:
             pairs = self._split(self._event.tool, style)
         subjects: list[Subject] = []

@@ -37,6 +37,14 @@ def with_our_paths(event: Event, ours: str) -> Json:
     return arguments
 
 
+def creates_file(edit: Json, cwd: str | None) -> bool:
+    """Asked to replace no text, a client's edit tool makes the file."""
+    parts = edit.get("edits")
+    first = parts[0] if isinstance(parts, list) and parts and isinstance(parts[0], dict) else edit
+    replaces_nothing = "" in (first.get("old_string"), first.get("oldString"))
+    return replaces_nothing and not os.path.exists(os.path.join(cwd or ".", text_in(edit, "path")))
+
+
 def spellings(path: str, client: str) -> list[str]:
     """Clients forgive a model's slips: spaces around a path, a leading `@`, percent-encoding."""
     found = [path, path.strip() or path]

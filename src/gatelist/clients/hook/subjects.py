@@ -53,7 +53,7 @@ def _may_be_served(event: Event) -> bool:
 
 def _typed_command(event: Event, project: Project, policy: Policy) -> list[Subject]:
     name = required_text(event.fields, "command_name")
-    if event.text("expansion_type") == "mcp_prompt":
+    if event.text("expansion_type") == "mcp_prompt" or name.startswith("mcp__"):
         from gatelist.clients.hook.mcp import McpCall
 
         return McpCall(event, project, policy).prompt_subjects(name)
@@ -77,8 +77,7 @@ def _own_tool(event: Event, project: Project, policy: Policy) -> list[Subject]:
     if ours == names.SKILL:
         from gatelist.clients.hook.skills import skill_subjects
 
-        typed = required_text(event.arguments, "skill" if event.client == "claude" else "name")
-        return skill_subjects(typed, event.arguments, project, policy)
+        return skill_subjects(*_skill_call(event), project, policy)
     if ours == names.DELEGATE:
         return _delegation(event, project)
     if tool in names.RESOURCE_TOOLS[event.client]:
@@ -88,7 +87,7 @@ def _own_tool(event: Event, project: Project, policy: Policy) -> list[Subject]:
     if (event.client, tool) == ("codex", "write_stdin"):
         return [typed_input_subject(event)]
     if tool in names.TOOLS[event.client]:
-        return [Subject(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
+        return _native(event, ours)
     bookkeeping = tool in names.BOOKKEEPING[event.client]
     # A bookkeeping tool writes no file, whatever paths its arguments mention.
     return [
@@ -100,6 +99,27 @@ def _own_tool(event: Event, project: Project, policy: Policy) -> list[Subject]:
             bookkeeping=bookkeeping,
         )
     ]
+
+
+def _skill_call(event: Event) -> tuple[str, Json]:
+    arguments = dict(event.arguments)
+    if event.client != "claude":
+        return required_text(arguments, "name"), arguments
+    if "skill" in arguments or "command" not in arguments:
+        return required_text(arguments, "skill", "name"), arguments
+    # Older versions of Claude Code give the line as a person would type it.
+    name, *request = required_text(arguments, "command").split(None, 1) or [""]
+    return name, {"args": request[0]} if request else {}
+
+
+def _native(event: Event, ours: str) -> list[Subject]:
+    subjects = [Subject(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
+    if ours == "edit":
+        from gatelist.clients.hook.paths import creates_file
+
+        if creates_file(subjects[0].arguments, event.cwd):
+            return [subjects[0]._replace(key="tools:write"), subjects[0]._replace(implied=True)]
+    return subjects
 
 
 def _delegation(event: Event, project: Project) -> list[Subject]:
@@ -118,6 +138,7 @@ def _in_our_words(event: Event, ours: str) -> list[Json]:
 
         return [with_our_paths(event, ours)]
     # It fetches every address that its prompt holds.
-    urls = [word for word in text_in(event.arguments, "prompt").split() if "://" in word]
+    words = text_in(event.arguments, "prompt").split()
+    urls = [word.lstrip("([<\"'`") for word in words if "://" in word]
     urls += texts_in(event.arguments, "url")
     return [{**event.arguments, "url": url} for url in dict.fromkeys(urls)] or [event.arguments]

@@ -15,6 +15,7 @@ from gatelist.project import Project
 PLUGIN_FILE = ".opencode/plugins/gatelist.js"
 
 _START_TIMEOUT = 60
+_NOT_IN_A_SUBFOLDER = "Started in a subfolder, it loads no hook, and the policy does not hold."
 _OUR_VARIABLES = (
     "GATELIST_ASK_TIMEOUT",
     "GATELIST_DATABASE_URL",
@@ -47,7 +48,8 @@ LAYOUTS = {
         "mcpServers",
         (".claude/skills",),
         (".claude/settings.local.json", "~/.claude/settings.json", "~/.claude.json"),
-        f"Start Claude Code in the policy's folder, and approve the server '{GATEWAY}'.",
+        f"Start Claude Code in the policy's folder, and approve the server '{GATEWAY}'. "
+        + _NOT_IN_A_SUBFOLDER,
     ),
     "codex": Layout(
         "Codex",
@@ -68,7 +70,8 @@ LAYOUTS = {
         "mcpServers",
         (".gemini/skills", ".agents/skills"),
         ("~/.gemini/settings.json",),
-        "Start Gemini CLI in the policy's folder, and trust it. Until then it skips the hook.",
+        "Start Gemini CLI in the policy's folder, and trust it. Until then it skips the hook. "
+        + _NOT_IN_A_SUBFOLDER,
     ),
     "opencode": Layout(
         "opencode",

@@ -245,3 +245,20 @@ def test_hook_that_cannot_run_asks_and_loosens_nothing(imported):
 def test_our_own_hook_is_not_imported(imported):
     group = {"hooks": [{"type": "command", "command": "/bin/gatelist -c x.yaml hook claude"}]}
     assert "ceiling" not in imported({"settings.json": {"hooks": {"PreToolUse": [group]}}}).policy
+
+
+def test_denied_mcp_tool_may_have_a_dot_where_claude_code_shows_an_underscore(imported):
+    ask = imported(settings(deny=["mcp__db__drop_table"]))
+    assert ask("mcp:db/drop_table") == ask("mcp:db/drop.table") == "deny"
+    assert ask("mcp:db/drop-table") == "allow"
+
+
+def test_both_spellings_of_disallowed_tools_hold(imported):
+    ask = imported(agent("disallowedTools: Write", "disallowed-tools: Bash"))
+    assert ask("tools:write") == ask.bash("ls") == "deny"
+
+
+def test_codex_hook_on_patches_sees_edits_and_writes(imported):
+    group = {"matcher": "apply_patch", "hooks": [{"type": "command", "command": "check"}]}
+    policy = imported({"hooks.json": {"hooks": {"PreToolUse": [group]}}}).project.policy("default")
+    assert all(policy.hooks("before_tool", key) for key in ("tools:edit", "tools:write"))

@@ -47,6 +47,15 @@ def test_bad_file_prints_no_policy(write, cli):
         ("settings.json", '{"permissions":\n{"deny": [{"a": 1}]}}', "settings.json:2: "),
         ("settings.json", '{"permissions":\n{"denny": ["Bash"]}}', ":2: .* Did you mean 'deny'"),
         ("a.md", "---\nname: a\ndisalowedTools: Bash\n---", ":3: .* mean 'disallowedTools'"),
+        ("a.md", "---\nname: a\nTOOLS: Read\n---", ":3: .* Did you mean 'tools'"),
+        ("settings.json", '{"hooks": {},\n"permisions": {}}', ":2: .* mean 'permissions'"),
+        ("settings.json", '{"coreTools": [],\n"mcp": {"exclude": []}}', ":2: .* mean 'excluded'"),
+        ("config.toml", '[mcp_servers.a]\ndisabled_tool = ["x"]', ":2: .* mean 'disabled_tools'"),
+        ("config.toml", 'model = "a"\nsandbox-mode = "read-only"', ":2: .* mean 'sandbox_mode'"),
+        ("config.yaml", "model: a\nagent: {disabled_toolset: [web]}", ":2: .*'disabled_toolsets'"),
+        ("config.yaml", "mcp_servers:\n a: {tools: {exlude: [x]}}", ":2: .* mean 'exclude'"),
+        ("agent.json", '{"id": "a",\n"tool": {}}', ":2: .* Did you mean 'tools'"),
+        ("agent.json", '{"id": "a",\n"tools": {"enabled": true}}', ":2: .* must be a list"),
         ("a.md", "---\nname: a\npermissionMode: Plan\n---", ":3: .* Did you mean 'plan'"),
         ("config.toml", 'model = "a"\n[mcp_servers', "config.toml:2: this is not valid TOML"),
         ("a.rules", "\nfor x in y: prefix_rule(pattern=[x])", "a.rules:2: only prefix_rule"),
@@ -183,3 +192,30 @@ def test_rendered_text_reads_back_the_same(texts):
     policy = {"agents": {"a": {"list": texts, **{f"k{n}": text for n, text in enumerate(texts)}}}}
     text = render_policy(policy)
     assert parse_yaml(text, "x").value == yaml.safe_load(text) == policy
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "lost"),
+    [
+        ("config.toml", 'model = "a"\n[tools]\nview_image = false', "view_image"),
+        ("config.toml", 'model = "a"\nprofile = "safe"', "'safe' is not among these files"),
+        ("config.yaml", "model: a\nskills: {guard_agent_created: true}", "guard_agent_created"),
+        ("settings.json", '{"coreTools": [], "hooks": {"BeforeAgent": []}}', "BeforeAgent"),
+        ("p.toml", '[[rule]]\ndecision = "deny"\n[[safety_checker]]', "safety_checker"),
+        ("opencode.json", '{"permission": {}}', "take it out of agents.independent"),
+    ],
+)
+def test_limit_that_does_not_hold_here_is_reported(imported, name, text, lost):
+    assert lost in imported({name: text}).notes
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.md", "---\ndescription: d\nrequiredMcpServers: [a]\n---", "claude"),
+        ("a.md", "---\nname: a\ntools: [mcp_git_*]\n---", "gemini"),
+        ("agent.json", '{"id": "a", "name": "A"}', "openprogram"),
+    ],
+)
+def test_file_with_few_fields_is_known_by_them(imported, name, text, expected):
+    assert imported({name: text}).formats == [expected]

@@ -68,7 +68,7 @@ def test_mcp_names_resolve_whether_or_not_the_server_is_known(imported):
     servers = {"git": {"type": "local", "command": ["serve-git", "--all"]}}
     ask = imported(config({"git_git_reset": "deny", "my_db_*": "deny"}, mcp=servers))
     assert ask("mcp:git/git_reset") == ask("mcp:my_db/x") == ask("mcp:my/db_x") == "deny"
-    assert ask("mcp:git/git_log") == "allow"
+    assert (ask("mcp:git/git.reset"), ask("mcp:git/git_log")) == ("deny", "allow")
     assert ask.policy["servers"] == {"git": {"command": "serve-git", "args": ["--all"]}}
 
 

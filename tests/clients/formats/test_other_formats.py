@@ -260,3 +260,18 @@ def test_openprogram_tool_modes(imported, tools, expected):
 def test_openprogram_misspelt_list_is_not_dropped(imported):
     with pytest.raises(ConfigError, match=r"agent.json:4: .* Did you mean 'disabled'"):
         imported({"agent.json": {"id": "x", "skills": {"disabld": ["a"]}}})
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "verdict"),
+    [
+        ('sandbox_mode = "workspace-write"', "tools:bash", "ask"),
+        ('sandbox_mode = "danger-full-access"', "tools:bash", "allow"),
+        ('approval_policy = "untrustd"', "tools:bash", "ask"),
+        ('approval_policy = "never"', "tools:bash", "allow"),
+        ("features.web_search_request = false", "tools:web_search", "deny"),
+        ('[mcp_servers.a]\ncommand = "a"\ntools.x.enabled = false', "mcp:a/x", "deny"),
+    ],
+)
+def test_codex_limit_is_never_lost(imported, text, key, verdict):
+    assert imported({"config.toml": text})(key, command="ls") == verdict

@@ -110,3 +110,15 @@ def test_project_servers_are_found_with_their_filters_and_without_our_gateway(wr
     notes = "\n".join(map(str, found.notes))
     assert "defined differently at .mcp.json:1" in notes
     assert ".cursor/mcp.json:1: mcpServers.f must be a mapping" in notes
+
+
+def test_every_filter_of_a_server_holds(imported):
+    filters = {"disabledTools": ["a"], "excludeTools": ["b"], "enabledTools": ["a", "b", "c"]}
+    ask = imported({"mcp.json": {"mcpServers": {"s": {"command": "s", **filters}}}})
+    assert [ask(f"mcp:s/{tool}") for tool in "abcd"] == ["deny", "deny", "allow", "deny"]
+
+
+def test_whole_line_as_a_command_is_parted_but_a_path_is_not(imported):
+    entries = {"a": {"command": "npx -y notes"}, "b": {"command": "/opt/My Tools/notes"}}
+    servers = imported({"mcp.json": {"mcpServers": entries}}).policy["servers"]
+    assert servers == {"a": {"command": "npx", "args": ["-y", "notes"]}, "b": entries["b"]}

@@ -86,7 +86,8 @@ def is_agents_json(file: File) -> bool:
 
 def _read_settings(file: File, draft: Draft, settings: _Settings) -> None:
     root, permissions = file.root, file.root.get("permissions")
-    permissions.refuse_misspelt("allow", "ask", "deny")
+    root.refuse_misspelt("permissions", "hooks")
+    permissions.refuse_misspelt("allow", "ask", "deny", "defaultMode")
     add_servers(draft, root.get("mcpServers"), "mcp")
     base = "~/.claude" if file.path.parent == Path.home() / ".claude" else ""
     for action in ("deny", "ask"):
@@ -163,14 +164,18 @@ def _read_agent(name: str, node: Node, prompt: str, draft: Draft, settings: _Set
     _set_mode(draft, profile, _mode(draft, node.get("permissionMode"), settings.mode), settings)
     for key in _IGNORED_KEYS:
         if (ignored := node.get(key)).present:
-            draft.note(ignored, f"Claude Code ignores '{key}' in an agent, so it limits nothing.")
+            draft.note(
+                ignored,
+                f"Claude Code ignores '{key}' in an agent, so it limits nothing. "
+                "For a limit, list the tools under 'tools' and import again.",
+            )
     draft.note_unread(node, (*_AGENT_KEYS, *_IGNORED_KEYS))
 
 
 def _read_tools(node: Node, draft: Draft, profile: Profile) -> bool:
     """Returns whether the agent is left without the Skill tool."""
     servers = [*draft.servers, *profile.servers]
-    removed = Entry.parse_list(node.get(*_DISALLOWED_KEYS))
+    removed = [entry for each in node.each(*_DISALLOWED_KEYS) for entry in Entry.parse_list(each)]
     for entry in removed:
         if entry.specifier:
             draft.note(entry.node, f"in an agent, '{entry.node.text()}' removes the whole tool.")

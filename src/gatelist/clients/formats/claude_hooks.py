@@ -66,6 +66,9 @@ def _patterns(draft: Draft, matcher: Node) -> list[str]:
     if names is None:
         draft.note(matcher, f"the matcher '{text}' is no glob, so the hook sees every call.")
         return ["*"]
+    # Codex keeps its hooks in this format too.
+    if "apply_patch" in text:
+        names += ["Edit", "Write"]
     patterns = (tool_patterns(name, draft.servers, generous=True) for name in names)
     return list(dict.fromkeys(pattern for each in patterns for pattern in each))
 

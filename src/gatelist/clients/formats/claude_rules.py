@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gatelist.clients.formats.conditions import command_condition
 from gatelist.clients.formats.draft import Draft, identifier, server_id
-from gatelist.clients.formats.globs import escape, is_literal, may_overlap
+from gatelist.clients.formats.globs import escape, is_literal, may_overlap, with_dots
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import EDITING, Rule, key_pattern
 from gatelist.clients.names import DELEGATE, SKILL, TOOLS, our_name
@@ -90,7 +90,8 @@ def mcp_patterns(tool: str, servers: Collection[str], *, generous: bool) -> list
     patterns = []
     for server, item in chosen:
         if generous or is_literal(server):
-            pattern = f"{server_id(server, keep='*')}/{escape(item, keep='*')}"
+            glob = escape(item, keep="*")
+            pattern = f"{server_id(server, keep='*')}/{with_dots(glob) if generous else glob}"
             patterns.append("*" if pattern == "*/*" else pattern)
     return patterns
 

@@ -23,6 +23,13 @@ _KEYS = (
     *("sandbox_mode", "sandbox_workspace_write", "approval_policy", "web_search", "tools"),
     *("profile", "profiles", "default_permissions"),
 )
+_NESTED_KEYS = {
+    "features": ("shell_tool", "multi_agent", "web_search_request"),
+    "tools": ("web_search",),
+    "skills": ("config",),
+}
+_UNASKING_POLICIES = ("on-failure", "on-request", "never")
+_UNSANDBOXED = "Codex ran this in its sandbox, and gatelist has none."
 
 
 def read(files: Sequence[File], draft: Draft) -> None:
@@ -39,12 +46,19 @@ def read(files: Sequence[File], draft: Draft) -> None:
         else:
             bases.append(file.root)
             overlays += file.root.get("profiles").fields().items()
+    for node in (*bases, *(node for _, node in overlays)):
+        node.refuse_misspelt("mcp_servers", "sandbox_mode", "approval_policy")
+        draft.note_unread(node, _KEYS)
+        for key, read_keys in _NESTED_KEYS.items():
+            draft.note_unread(node.get(key), read_keys)
     for base in bases:
         add_servers(draft, base.get("mcp_servers"), "codex")
         _disable_skills(base, draft.ceiling)
-        draft.note_unread(base, _KEYS)
         if (chosen := base.get("profile").text()) in dict(overlays):
             draft.default_agent = draft.default_agent or identifier(chosen)
+        elif chosen:
+            message = f"the profile '{chosen}' is not among these files, so its limits are missing."
+            draft.note(base.get("profile"), message)
     if bases or not overlays:
         _read_limits(bases, draft, draft.add_main_agent()[1])
     for name, node in overlays:
@@ -53,7 +67,6 @@ def read(files: Sequence[File], draft: Draft) -> None:
         add_servers(draft, node.get("mcp_servers"), "codex", profile)
         _disable_skills(node, profile)
         _read_limits([*bases, node], draft, profile)
-        draft.note_unread(node, _KEYS)
 
 
 def _setting(layers: Sequence[Node], *path: str) -> Node:
@@ -68,23 +81,31 @@ def _setting(layers: Sequence[Node], *path: str) -> Node:
 
 def _read_limits(layers: Sequence[Node], draft: Draft, profile: Profile) -> None:
     profile.prompt = _setting(layers, "developer_instructions").text().strip()
-    search = (_setting(layers, "web_search").value, _setting(layers, "tools", "web_search").value)
-    if search[0] == "disabled" or search[1] is False:
+    switches = (("web_search",), ("tools", "web_search"), ("features", "web_search_request"))
+    if any(_setting(layers, *path).value in ("disabled", False) for path in switches):
         profile.disable("tools", "web_search")
     if not _setting(layers, "features", "shell_tool").flag(True):
         profile.disable("tools", "bash")
     if not _setting(layers, "features", "multi_agent").flag(True):
         profile.disable("agents", "*")
-    if _setting(layers, "approval_policy").value == "untrusted":
+    approval = _setting(layers, "approval_policy")
+    if isinstance(approval.value, str) and approval.value not in _UNASKING_POLICIES:
+        if approval.value != "untrusted":
+            draft.note(approval, f"'{approval.value}' is unknown, so it is read as 'untrusted'.")
         for tool in ("bash", *EDITING):
             profile.restrict(Rule(f"tools:{tool}", "ask"))
+    _read_sandbox(layers, draft, profile)
+
+
+def _read_sandbox(layers: Sequence[Node], draft: Draft, profile: Profile) -> None:
     sandbox = _setting(layers, "sandbox_mode")
     if (custom := _setting(layers, "default_permissions")).present:
         sandbox = custom._replace(value="read-only")
     mode = sandbox.choice(_SANDBOXES, "danger-full-access")
+    if mode != "danger-full-access":
+        profile.restrict(Rule("tools:bash", "ask", reason=_UNSANDBOXED))
     if mode == "read-only":
         profile.disable("tools", *EDITING)
-        profile.restrict(Rule("tools:bash", "ask"))
         draft.note(sandbox, "gatelist is no sandbox, so editing is off and every command asks.")
     elif mode == "workspace-write":
         roots = _setting(layers, "sandbox_workspace_write", "writable_roots").texts()
@@ -92,8 +113,8 @@ def _read_limits(layers: Sequence[Node], draft: Draft, profile: Profile) -> None
             profile.restrict(Rule(f"tools:{tool}", "deny", {"path": _outside(roots)}))
         draft.note(
             sandbox,
-            "edits outside the project are denied. What a command writes or reaches is limited "
-            "only by Codex's own sandbox, so leave that on.",
+            "gatelist is no sandbox, so edits outside the project are denied and every command "
+            "asks. If the agent runs only in Codex, with its sandbox on, take that ask out.",
         )
 
 

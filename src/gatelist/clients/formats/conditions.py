@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from gatelist.clients.formats.draft import server_id
+from gatelist.clients.formats.globs import with_dots
 
 OUTSIDE_PROJECT = ("//**", "!/**")
 
@@ -21,13 +22,17 @@ def command_condition(glob: str, action: str) -> dict[str, Any]:
     return {"args": {"command": line if line[0] in "*<>" else f"*{line}"}}
 
 
-def flat_mcp_pattern(name: str, servers: Iterable[str]) -> str | None:
-    """The key pattern for a glob on `server_tool`, where any underscore may be the joint."""
+def flat_mcp_pattern(name: str, servers: Iterable[str], *, dots: bool = False) -> str | None:
+    """The key pattern for a glob on `server_tool`, where any underscore may be the joint.
+
+    With `dots`, an underscore in the tool's name may also stand for a dot.
+    """
     head = re.split(r"[*?\[]", name, maxsplit=1)[0]
     prefixes = {server.replace(".", "_") + "_": server for server in servers}
     possible = [each for each in prefixes if head.startswith(each) or each.startswith(head)]
     if len(possible) == 1 and head.startswith(possible[0]):
-        return f"mcp:{prefixes[possible[0]]}/{name.removeprefix(possible[0])}"
+        tool = name.removeprefix(possible[0])
+        return f"mcp:{prefixes[possible[0]]}/{with_dots(tool) if dots else tool}"
     if not re.search(r"[_*?]", name):
         return None
     return "mcp:" + server_id(name, keep="*?").replace("_", "[_/.]")

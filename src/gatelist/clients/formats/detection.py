@@ -1,5 +1,6 @@
 """Whose file is this? The content says so first, and the path settles what is left."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -63,17 +64,19 @@ def _agent_format(file: File, hint: str | None) -> str | None:
         return "opencode"
     if not keys & {"name", "description", "tools", "mode", "model", *_CLAUDE_AGENT}:
         return None
-    if keys & _GEMINI_AGENT or (isinstance(tools, list) and _GEMINI_TOOLS & set(map(str, tools))):
+    if keys & _GEMINI_AGENT or (isinstance(tools, list) and any(map(_is_gemini_tool, tools))):
         return "claude" if hint == "claude" else "gemini"
     if keys & {"disallowedTools", "permissionMode"}:
         return "claude"
     if hint in ("claude", "gemini") or (hint == "opencode" and tools is None):
         return hint
-    if tools is None and (
-        fields.get("mode") in ("primary", "subagent", "all") or "name" not in keys
-    ):
-        return "opencode"
-    return "claude"
+    has_mode = fields.get("mode") in ("primary", "subagent", "all")
+    is_bare = not keys & {"name", "hooks", "mcpServers", "requiredMcpServers"}
+    return "opencode" if tools is None and (has_mode or is_bare) else "claude"
+
+
+def _is_gemini_tool(name: object) -> bool:
+    return isinstance(name, str) and (name in _GEMINI_TOOLS or bool(re.match("mcp_[^_]", name)))
 
 
 def _is_hermes(file: File) -> bool:
@@ -96,6 +99,8 @@ def _json_format(file: File, hint: str | None) -> str | None:
     fields, keys = file.root.value, file.keys
     # Gemini CLI's settings have `agents` and `tools` too.
     is_settings = file.path.stem == "settings" and "permission" not in keys
+    if file.path.name == "agent.json" and "id" in keys:
+        return "openprogram"
     if "opencode" in str(fields.get("$schema")) or (_is_opencode(file) and not is_settings):
         return "opencode"
     if _is_openprogram(file):

@@ -21,7 +21,7 @@ from gatelist.project import Project
 MARK = "# Written by gatelist export. To change it, change gatelist.yaml and export again."
 
 # A list of what an agent has needs only the current name of each tool.
-_CLAUDE_ALIASES = ("NotebookRead", "MultiEdit", "PowerShell", "Monitor", "Task")
+_CLAUDE_ALIASES = ("NotebookRead", "MultiEdit", "PowerShell", "Monitor", "SlashCommand", "Task")
 
 Frontmatter = tuple[dict[str, Any], list[Problem]]
 

@@ -15,6 +15,12 @@ from gatelist.clients.formats.servers import add_servers
 from gatelist.clients.names import TOOLS
 
 _SETTINGS_KEYS = ("mcpServers", "mcp", "tools", "coreTools", "excludeTools", "skills", "hooks")
+_NESTED_KEYS = {
+    "tools": ("core", "exclude", "confirmationRequired"),
+    "mcp": ("allowed", "excluded"),
+    "skills": ("disabled", "enabled"),
+    "hooks": ("BeforeTool",),
+}
 _AGENT_KEYS = ("name", "description", "tools", "mcp_servers", "mcpServers")
 
 
@@ -22,6 +28,8 @@ def read(files: Sequence[File], draft: Draft) -> None:
     statements = [entry for file in files for entry in file.root.get("rule").entries()]
     settings = [file.root for file in files if not file.is_markdown and "rule" not in file.keys]
     ids: dict[str, str] = {}
+    for file in (file for file in files if "rule" in file.keys):
+        draft.note_unread(file.root, ("rule",))
     for root in settings:
         add_servers(draft, root.get("mcpServers"), "gemini")
     if settings or statements:
@@ -45,6 +53,10 @@ def read(files: Sequence[File], draft: Draft) -> None:
 
 def _read_settings(root: Node, draft: Draft, agents: Collection[str]) -> None:
     ceiling, tools, mcp = draft.ceiling, root.get("tools"), root.get("mcp")
+    root.refuse_misspelt("tools", "coreTools", "excludeTools")
+    for key, limits in _NESTED_KEYS.items():
+        root.get(key).refuse_misspelt(*limits)
+        draft.note_unread(root.get(key), limits)
     limited = mcp.get("allowed").names() or root.get("allowMCPServers").names()
     if limited or mcp.get("allowed").value == []:
         ceiling.limit("mcp", [server_id(name) for name in limited])
@@ -70,7 +82,6 @@ def _read_settings(root: Node, draft: Draft, agents: Collection[str]) -> None:
         if not override.get("enabled").flag(True):
             ceiling.disable("agents", identifier(name))
     _ask_in_place_of_hooks(root.get("hooks").get("BeforeTool"), draft)
-    draft.note_unread(tools, ("core", "exclude", "confirmationRequired"))
     draft.note_unread(root, (*_SETTINGS_KEYS, "allowMCPServers", "excludeMCPServers"))
 
 
@@ -100,6 +111,7 @@ def _ask_in_place_of_hooks(groups: Node, draft: Draft) -> None:
 
 def _read_agent(file: File, draft: Draft, profile: Profile) -> None:
     root = file.root
+    root.refuse_misspelt("tools")
     profile.fields["description"] = root.get("description").text().strip()
     profile.prompt = file.body
     profile.disable("agents", "*")  # its sub-agents cannot start others

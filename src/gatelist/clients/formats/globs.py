@@ -21,6 +21,11 @@ def escape(text: str, keep: str = "") -> str:
     return "".join(f"[{each}]" if each in "*?[" and each not in keep else each for each in text)
 
 
+def with_dots(tool: str) -> str:
+    """Claude Code and opencode write a dot in an MCP tool's name as `_`. This matches either."""
+    return tool.replace("_", "[_.]")
+
+
 def is_literal(pattern: str) -> bool:
     return _head(pattern) == pattern
 

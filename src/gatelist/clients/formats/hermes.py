@@ -47,6 +47,13 @@ _CONFIG_KEYS = (
     *("toolsets", "platform_toolsets", "agent", "skills", "mcp_servers"),
     *("approvals", "security", "hooks"),
 )
+_NESTED_KEYS = {
+    "agent": ("disabled_toolsets",),
+    "skills": ("disabled", "platform_disabled"),
+    "approvals": ("deny", "mode"),
+    "security": ("website_blocklist",),
+    "hooks": ("pre_tool_call",),
+}
 
 
 def read(files: Sequence[File], draft: Draft) -> None:
@@ -94,6 +101,11 @@ def _add_agent(file: File, draft: Draft) -> tuple[str, Profile]:
 
 
 def _read_profile(root: Node, draft: Draft, profile: Profile) -> None:
+    root.refuse_misspelt("toolsets", "platform_toolsets")
+    root.get("agent").refuse_misspelt("disabled_toolsets", "enabled_toolsets")
+    root.get("skills").refuse_misspelt("disabled", "platform_disabled")
+    for key, read_keys in _NESTED_KEYS.items():
+        draft.note_unread(root.get(key), read_keys)
     servers = list(root.get("mcp_servers").fields())
     for name in root.get("agent").get("disabled_toolsets").names():
         if server := _server(name, servers):
@@ -117,7 +129,6 @@ def _read_profile(root: Node, draft: Draft, profile: Profile) -> None:
     if (hooks := root.get("hooks").get("pre_tool_call")).entries():
         draft.note(hooks, "a Hermes hook cannot be run here, so every call asks instead.")
         profile.restrict(Rule("*", "ask"))
-    draft.note_unread(root.get("security"), ("website_blocklist",))
     draft.note_unread(root, _CONFIG_KEYS)
 
 

@@ -70,7 +70,10 @@ def import_path(path: Path, wanted: str | None = None) -> Imported:
     for name in formats:
         READERS[name](groups[name], draft)
     if len(set(formats) - {"mcp"}) > 1:
-        message = f"the limits of {', '.join(formats)} are merged. To take one, use --from."
+        message = (
+            f"this joins {', '.join(formats)}. Each keeps its own agents, and only the ceiling "
+            "binds them all. To take one, use --from."
+        )
         draft.notes.append(Problem(message, str(path)))
     if formats == ["mcp"]:
         draft.add_main_agent()

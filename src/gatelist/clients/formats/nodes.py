@@ -38,6 +38,10 @@ class Node(NamedTuple):
         key = next((key for key in spellings if key in fields), spellings[0])
         return self._child(key, fields.get(key))
 
+    def each(self, *spellings: str) -> list["Node"]:
+        """All of these keys that are set. Of two spellings of a limit, neither may be lost."""
+        return [node for node in map(self.get, spellings) if node.present]
+
     def fields(self) -> dict[str, "Node"]:
         return {str(key): self._child(key, value) for key, value in self._mapping().items()}
 
@@ -94,10 +98,11 @@ class Node(NamedTuple):
 
     def refuse_misspelt(self, *restrictions: str) -> None:
         """The other tool would ignore such a key, and with it the limit that its author meant."""
+        lowered = {key.lower(): key for key in restrictions}
         for key, node in self.fields().items():
-            meant = get_close_matches(key, restrictions, n=1, cutoff=_CLOSE)
+            meant = get_close_matches(key.lower(), lowered, n=1, cutoff=_CLOSE)
             if meant and key not in restrictions:
-                raise node.error(f"is an unknown key. Did you mean '{meant[0]}'?")
+                raise node.error(f"is an unknown key. Did you mean '{lowered[meant[0]]}'?")
 
     def _mapping(self) -> dict[Any, Any]:
         if self.present and not isinstance(self.value, dict):

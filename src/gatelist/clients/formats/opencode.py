@@ -34,6 +34,10 @@ _AGENT_KEYS = (
     "disable",
     "disabled",
 )
+_FREE_DELEGATES = (
+    "as in opencode, a sub-agent is not held to its parent's limits. "
+    "To hold it to them, take it out of agents.independent."
+)
 
 
 def _table(*rows: str) -> list[Permission]:
@@ -185,6 +189,8 @@ def _add_agents(
         profile.disable("agents", *(identifier(each) for each in agents if each not in live))
         _free_delegates(profile, [each for each in delegates if each != agent_id])
         draft.add_layer("outside-project", outside_rules(permissions), agent_id)
+        if "independent" in profile.blocks["agents"]:
+            draft.note(next(iter(live.values())).node, _FREE_DELEGATES)
     return {name: agent_id for name, (agent_id, _) in added.items()}
 
 

@@ -180,7 +180,8 @@ def _other_tools(permissions: Sequence[Permission], servers: Collection[str]) ->
             break
         if each.name != each.name.strip() or not each.name:
             continue
-        mcp = _NOT_SERVER_TOOLS.get(each.name, flat_mcp_pattern(each.name, servers))
+        flat = flat_mcp_pattern(each.name, servers, dots=each.action != "allow")
+        mcp = _NOT_SERVER_TOOLS.get(each.name, flat)
         for pattern in filter(None, (f"tools:{_glob(each.name)}", mcp)):
             rules.setdefault(pattern, Rule(pattern, each.action))
     return _without_idle(list(rules.values()))

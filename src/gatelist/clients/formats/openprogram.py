@@ -30,6 +30,7 @@ def read(files: Sequence[File], draft: Draft) -> None:
 
 def _read_agent(file: File, draft: Draft) -> None:
     root, folder = file.root, file.path.parent
+    root.refuse_misspelt("tools", *_LISTS)
     # In its own place, an agent is named by its folder.
     fallback = folder.name if file.path.name == "agent.json" else file.path.stem
     in_place = file.path.name == "agent.json" and folder.parent.name == "agents"
@@ -62,6 +63,10 @@ def _read_tools(node: Node, draft: Draft, profile: Profile) -> None:
     if not node.get("web_search").flag(True):
         disabled.append("web_search")
     saved = node.get("preset") if node.get("preset").text() else node.get("toolset")
+    if isinstance(node.get("enabled").value, bool):
+        raise node.get("enabled").error("must be a list of tools.")
+    if mode == "automatic" and node.get("enabled").present:
+        draft.note(node.get("enabled"), "this list is the exact choice of tools, in any mode.")
     if mode == "none":
         _choose(profile, [])
     elif mode == "selected" or node.get("enabled").present:

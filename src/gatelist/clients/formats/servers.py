@@ -13,8 +13,14 @@ from gatelist.clients.formats.variables import Scrubber
 ADDRESS_KEYS = ("command", "url", "httpUrl", "serverUrl")
 
 _TRANSPORT_KEYS = ("type", "transport", "transportType")
-_INCLUDE_KEYS = ("includeTools", "enabled_tools", "allowedTools")
-_EXCLUDE_KEYS = ("excludeTools", "disabled_tools", "disabledTools")
+_INCLUDE_KEYS = (
+    *("includeTools", "enabledTools", "allowedTools"),
+    *("include_tools", "enabled_tools", "allowed_tools"),
+)
+_EXCLUDE_KEYS = (
+    *("excludeTools", "disabledTools", "disallowedTools"),
+    *("exclude_tools", "disabled_tools", "disallowed_tools"),
+)
 _TIMEOUT_KEYS = {
     "startup_timeout_sec": ("start_timeout", 1),
     "startup_timeout_ms": ("start_timeout", 1000),
@@ -32,6 +38,7 @@ _READ_KEYS = {
     *("headers", "http_headers", "env_http_headers", "bearer_token_env_var", "bearer_token"),
     *("timeout", "oauth", "tools", "required", "default_tools_approval_mode"),
 }
+_HERMES_FILTERS = ("include", "exclude", "prompts", "resources")
 _APPROVAL_ASKS = {"auto": False, "approve": False, "prompt": True, "writes": True}
 
 
@@ -87,7 +94,12 @@ def _entry(draft: Draft, server: str, node: Node, dialect: str) -> dict[str, Any
 
 
 def _local(node: Node, scrub: Scrubber) -> dict[str, Any]:
-    words = scrub.arguments([*node.get("command").entries(), *node.get("args").entries()])
+    command, arguments = node.get("command"), node.get("args").entries()
+    # Cursor takes a whole line here. A program's path may hold spaces, but its bare name does not.
+    is_line = isinstance(command.value, str) and re.fullmatch(r"[\w.-]+ [^\"'\\]+", command.value)
+    if is_line and not arguments:
+        command = command._replace(value=command.value.split())
+    words = scrub.arguments([*command.entries(), *arguments])
     passed_on = (
         (each.get("name") if isinstance(each.value, dict) else each).text()
         for each in node.get("env_vars").entries()
@@ -148,17 +160,19 @@ def _filter(draft: Draft, profile: Profile, server: str, node: Node, dialect: st
     def globs(names: Node) -> list[str]:
         return [escape(name) for name in names.names()]
 
+    node.refuse_misspelt(*_INCLUDE_KEYS, *_EXCLUDE_KEYS, "enabled", "disabled", "tools")
     tools = node.get("tools")
     if dialect == "hermes":
         _hermes_filter(draft, profile, server, tools)
     elif dialect == "codex":
-        _codex_approvals(profile, server, node)
+        _codex_tools(draft, profile, server, node)
     elif tools.present and "*" not in tools.names():
         _include(profile, server, globs(tools))
-    if (include := node.get(*_INCLUDE_KEYS)).present:
+    for include in node.each(*_INCLUDE_KEYS):
         _include(profile, server, globs(include))
     # An excluded `write_*` matches nothing in these clients. As a glob it is only stricter.
-    profile.disable("mcp", *(f"{server}/{name}" for name in node.get(*_EXCLUDE_KEYS).names()))
+    for exclude in node.each(*_EXCLUDE_KEYS):
+        profile.disable("mcp", *(f"{server}/{name}" for name in exclude.names()))
     if node.get("required").flag(False) and not _is_off(node):
         profile.add("mcp", "required", [server])
         profile.blocks["mcp"]["on_missing"] = "refuse"
@@ -170,6 +184,8 @@ def _include(profile: Profile, server: str, tools: list[str]) -> None:
 
 
 def _hermes_filter(draft: Draft, profile: Profile, server: str, tools: Node) -> None:
+    tools.refuse_misspelt(*_HERMES_FILTERS)
+    draft.note_unread(tools, _HERMES_FILTERS)
     if include := tools.get("include").names():
         _include(profile, server, include)
     else:
@@ -185,10 +201,13 @@ def _hermes_filter(draft: Draft, profile: Profile, server: str, tools: Node) -> 
             profile.disable("mcp", f"{server}/{kind}/*")
 
 
-def _codex_approvals(profile: Profile, server: str, node: Node) -> None:
+def _codex_tools(draft: Draft, profile: Profile, server: str, node: Node) -> None:
     modes = {"*": node.get("default_tools_approval_mode")}
     for name, tool in node.get("tools").fields().items():
         modes[escape(name)] = tool.get("approval_mode")
+        if _is_off(tool):
+            profile.disable("mcp", f"{server}/{escape(name)}")
+        draft.note_unread(tool, ("approval_mode", "enabled", "disabled"))
     asked = [name for name in modes if _APPROVAL_ASKS[modes[name].choice(_APPROVAL_ASKS, "auto")]]
     exempt = [name for name, mode in modes.items() if mode.value == "approve"]
     if "*" in asked and exempt:

@@ -186,8 +186,13 @@ def looser(old, new, calls):
     ]
 
 
+def all_witnesses(report):
+    return report["witnesses"] + report["witnesses_with_traits"]
+
+
 def assert_witnesses_replay(report, old, new):
-    for witness in report["witnesses"]:
+    assert not any(witness["traits"] for witness in report["witnesses"])
+    for witness in all_witnesses(report):
         caller = witness["agent"], witness["channel"], witness["via"]
         verdicts = [
             each.policy(*caller).decide(witness["key"], witness["arguments"], **witness["traits"])

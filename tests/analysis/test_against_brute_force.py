@@ -90,9 +90,8 @@ def test_on_names_no_widening_is_missed_and_no_witness_is_false(root):
         old, new = (made_up.project(each, root) for each in policies)
         report, back = made_up.diff(old, new), made_up.diff(new, old)
         made_up.assert_witnesses_replay(report, old, new)
-        shown = {
-            each["key"].partition(":")[0] for each in report["witnesses"] if each["agent"] == "a"
-        }
+        witnesses = [each for each in made_up.all_witnesses(report) if each["agent"] == "a"]
+        shown = {each["key"].partition(":")[0] for each in witnesses}
         found = made_up.looser(old.policy("a"), new.policy("a"), calls)
         assert {key.partition(":")[0] for key, _, _ in found} <= shown, policies
         assert not report["unknown"], policies

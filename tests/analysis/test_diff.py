@@ -5,7 +5,7 @@ import pytest
 from gatelist import Project
 from gatelist.analysis.diff.compare import compare_agents
 from gatelist.runtime import alias_table
-from tests.analysis.made_up import assert_witnesses_replay, diff
+from tests.analysis.made_up import all_witnesses, assert_witnesses_replay, diff
 
 SKILL = "---\ndescription: d\n{}\n---\nBody of {}.\n"
 
@@ -56,6 +56,7 @@ def messages(report):
         ("tools: {toolset: read_only}", "tools: {enabled: [read, glob, grep, list]}", "same"),
         ("mcp: {disabled: [slack]}", "mcp: {disabled: ['slack/*']}", "same"),
         ("tools: {disabled: [bash]}", "rules: [{pattern: 'tools:bash', action: deny}]", "same"),
+        ("mcp: {required: [git]}", "mcp: {required: ['git/*']}", "same"),
         ("name: One", "name: Two, prompt: Be brief.", "same"),
         ("tools: {disabled: [bash]}", "tools: {allowed: [read]}", "narrower"),
         ("mcp: {allowed: [git]}", "mcp: {allowed: ['git/git_*']}", "narrower"),
@@ -75,7 +76,7 @@ def messages(report):
 def test_names_are_compared_exactly(compare, old, new, result):
     report = compare(agent(old), agent(new))
     assert report["result"] == result
-    assert bool(report["witnesses"]) == (result == "wider")
+    assert bool(all_witnesses(report)) == (result == "wider")
 
 
 GIT, PUSH, LS = ("tools:bash command: " + each for each in ("'git *'", "'git push*'", "'ls *'"))
@@ -94,6 +95,7 @@ GIT, PUSH, LS = ("tools:bash command: " + each for each in ("'git *'", "'git pus
         ([f"allow {GIT}", "deny tools:bash"], [f"allow {PUSH}", "deny tools:bash"]),
         (["allow tools:write path: 'src/**'", "deny tools:write"], ["deny tools:write"]),
         (["allow * path: 'src/**'", "deny *"], ["allow * path: 'src/app/**'", "deny *"]),
+        (["allow * path: /src", "deny *"], ["allow * path: src/app/a.py", "deny *"]),
         (["allow * path: '*.md'", "deny *"], ["allow * path: 'docs/README.md'", "deny *"]),
         (["allow * host: '*.a.com'", "deny *"], ["allow * host: docs.a.com", "deny *"]),
         (["deny * args: {env: prod}"], ["deny * args: {env: 'prod*'}"]),
@@ -122,6 +124,13 @@ def test_tighter_conditions_are_proved_narrower(compare, old, new):
             {"path": "x/x.md"},
         ),
         (["deny * host: '*.a.com'"], [], "tools:web_fetch", {"url": "https://x.a.com/"}),
+        (["deny * host: '*'"], ["deny * host: a.com"], "tools:web_fetch", {"url": "https://x/"}),
+        (
+            ["deny * path: build/", "allow * path: 'src/**'"],
+            ["allow * path: 'src/**'", "deny * path: build/"],
+            "tools:read",
+            {"path": "src/build/x"},
+        ),
         (["deny mcp:db/run args: {to.env: prod}"], [], "mcp:db/run", {"to": {"env": "prod"}}),
         # The allow rule denied what it could not read.
         (
@@ -219,9 +228,44 @@ def test_channels_are_compared_one_by_one(compare):
         f"channels: {{slack: {each}}}\n{agent('')}" for each in ("{tools: {disabled: bash}}", "{}")
     )
     assert compare(agent(""), strict)["result"] == "narrower"
-    for new in (loose, agent("")):
-        (witness,) = compare(strict, new)["witnesses"]
-        assert (witness["key"], witness["channel"]) == ("tools:bash", "slack")
+    (witness,) = compare(strict, loose)["witnesses"]
+    assert (witness["key"], witness["channel"]) == ("tools:bash", "slack")
+
+
+def test_no_witness_names_a_channel_that_one_side_lacks(compare):
+    channel = "channels: {slack: {tools: {disabled: bash}}}\n"
+    gone = compare(channel + agent(""), agent(""))
+    assert (gone["result"], gone["witnesses"]) == ("wider", [])
+    assert messages(gone) == ["the channel slack is gone, and with it a limit on tools:bash"]
+    added = compare(agent("tools: {disabled: [bash, x]}"), channel + agent(""))
+    assert [each["channel"] for each in added["witnesses"]] == [None]
+
+
+def test_a_witness_that_needs_traits_is_listed_apart(compare):
+    report = compare(agent("tools: {disabled: ['*']}"), agent("tools: {enabled: []}"))
+    assert (report["result"], report["witnesses"]) == ("wider", [])
+    assert report["witnesses_with_traits"][0]["traits"] == {"bookkeeping": True}
+
+
+def test_an_installed_read_only_tool_is_a_plain_witness_where_it_can_be(compare, write):
+    servers = "servers: {git: {command: absent}}\n"
+    state = Project.load(write("new/gatelist.yaml")).state_dir
+    tools = {"git__log": alias_table.Entry("mcp:git/log", True)}
+    alias_table.save(state, "a", {"tools": tools, "prompts": {}, "resources": {}})
+    report = compare(servers + agent("mcp: {disabled: [git]}"), servers + agent(""))
+    assert calls(report) == [("mcp:git/log", {})]
+
+
+def test_a_witness_carries_the_frontmatter_of_a_skill_that_one_side_lacks(compare, write):
+    write("new/.agents/skills/deploy/SKILL.md", SKILL.format("name: ship", "deploy"))
+    report = compare(agent("skills: {disabled: [ship]}"), agent(""))
+    assert report["witnesses_with_traits"][0]["traits"] == {"skill": ("ship", "")}
+
+
+def test_the_input_of_a_block_is_judged_whatever_other_rules_exist(compare):
+    rest = f"allow {GIT}", "deny tools:bash"
+    report = compare(rules(*rest, "allow tools:bash path: a"), rules(*rest))
+    assert report["result"] == "same"
 
 
 def test_a_new_agent_is_wider_and_a_removed_one_narrower(compare):
@@ -256,7 +300,7 @@ PRIVATE = "mcp: {servers: {db: {command: run}}}"
         (SERVER % "args: [a]", SERVER % "args: [b]", "changes its args: run b", "wider"),
         (SERVER % "env: {K: a}", SERVER % "env: {K: b}", "changes its env: run", "wider"),
         (SERVER % "disabled: true", SERVER % "", "the server git is new", "narrower"),
-        (agent(""), "default_agent: a\n" + agent(""), "from nobody to a", "wider"),
+        (agent(""), "default_agent: a\n" + agent(""), "from nobody to a", "narrower"),
         (agent(""), "skill_dirs: [more]\n" + agent(""), "skill_dirs changes to [more]", "wider"),
         (
             "plugins: {p: {path: .}}",

@@ -124,6 +124,37 @@ def test_a_revision_is_the_whole_project(diff, write, commit, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("command", "script"),
+    [
+        ("./bin/guard", "bin/guard"),
+        ("sh bin/guard --strict", "bin/guard"),
+        ("python -m checks", "checks/rules.py"),
+        ("sh {root}/guard.sh", "guard.sh"),
+    ],
+)
+def test_a_hook_script_is_compared_though_the_working_folder_lacks_it(
+    diff, write, commit, tmp_path, command, script
+):
+    hook = {"command": command.format(root=tmp_path)}
+    write("gatelist.yaml", json.dumps({"agents": {"a": {"hooks": {"before_tool": [hook]}}}}))
+    commit()
+    for text in ("one", "two"):
+        file = write(script, text)
+        commit()
+    assert diff()["result"] == "same"
+    file.unlink()
+    for old, new in (("HEAD~1", "HEAD"), ("HEAD~2", "HEAD~1")):
+        assert f"runs {script}, which has changed" in diff(old, new)["changes"][0]["message"]
+
+
+def test_a_hook_script_that_git_does_not_track_is_no_change(diff, write, commit):
+    write("gatelist.yaml", "agents: {a: {hooks: {before_tool: [{command: /bin/sh local.sh}]}}}")
+    commit()
+    write("local.sh")
+    assert diff()["result"] == "same"
+
+
 def test_removing_the_profile_of_a_clients_sub_agent_is_wider(cli, diff, write, commit):
     main = "default_agent: a\nagents:\n  a: {}\n"
     write("gatelist.yaml", main + "  Explore: {tools: {allowed: [read]}}")

@@ -115,3 +115,27 @@ def test_only_an_independent_delegate_has_what_its_parent_lacks(findings):
     (finding,) = findings(text % "independent")
     assert finding.message == "lead can reach tools:bash through its independent delegate builder."
     assert not findings(text % "allowed")
+
+
+def test_a_limit_of_a_channel_has_its_way_round_reported_once(findings):
+    (finding,) = findings("channels: {s: {tools: {disabled: [write]}}}\nagents: {a: {}, b: {}}")
+    assert finding.message.startswith("a on s is denied write, but its bash may run")
+
+
+def test_delegates_that_extend_their_parent_do_not_hide_one_that_is_free(findings):
+    heirs = ", ".join(f"heir{number}: {{extends: lead}}" for number in range(12))
+    lead = "{tools: {disabled: [bash]}, agents: {independent: ['*']}}"
+    (finding,) = findings(f"agents: {{lead: {lead}, {heirs}, free: {{}}}}")
+    assert finding.message.endswith("independent delegate free.")
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "tools: {disabled: [TodoWrite]}",
+        "rules: [{pattern: 'tools:read', when: {path: 'src/**'}, action: allow}]",
+    ],
+)
+def test_a_delegate_with_no_more_on_ordinary_calls_raises_no_alarm(findings, limit):
+    lead = f"{{{limit}, agents: {{independent: [b]}}}}"
+    assert not findings(f"agents: {{lead: {lead}, b: {{tools: {{allowed: [read]}}}}}}")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from gatelist.analysis.diff.versions import Version
@@ -10,6 +11,7 @@ from gatelist.analysis.proof.names import has_plugin
 from gatelist.config.loader import DEFAULT_SKILL_DIR, anchored
 from gatelist.config.own_files import hook_scripts
 from gatelist.config.servers import ServerSpec
+from gatelist.policy.patterns import is_literal
 from gatelist.policy.policy import Policy
 from gatelist.policy.surroundings import PLUGIN_SERVER_SEPARATOR, Hook
 from gatelist.runtime.audit.redact import mask
@@ -35,8 +37,9 @@ class Side(NamedTuple):
 def of_project(old: Version, new: Version) -> Iterator[Change]:
     before, after = old.project, new.project
     source = after.config.document.source
-    if before.default_agent != after.default_agent:
-        was, now = (each.default_agent or "nobody" for each in (before, after))
+    # With no default, a client that names no agent is refused.
+    if after.default_agent not in (None, before.default_agent):
+        was, now = before.default_agent or "nobody", after.default_agent
         yield Change(f"default_agent changes from {was} to {now}", source("default_agent"))
     if (folders := _skill_dirs(new)) != _skill_dirs(old):
         yield Change(f"skill_dirs changes to [{', '.join(folders)}]", source("skill_dirs"))
@@ -137,13 +140,18 @@ def _modes(old: Policy, new: Policy) -> Iterator[Change]:
 
 
 def _requirements(old: Policy, new: Policy) -> Iterator[Change]:
-    before, after = old.required, new.required
+    before, after = (dict.fromkeys(map(_server_pattern, each.required)) for each in (old, new))
     source = new.layers[-1].locate("mcp")
     for pattern in before:
         if pattern not in after:
             yield Change(f"the server {pattern} is no longer required", source)
     if before and after and (old.on_missing, new.on_missing) == ("refuse", "no_tools"):
         yield Change("a missing server no longer stops the turn", source)
+
+
+def _server_pattern(pattern: str) -> str:
+    server = pattern.removesuffix("/*")
+    return server if is_literal(server) else pattern
 
 
 def _hooks(old: Side, new: Side) -> Iterator[Change]:
@@ -174,15 +182,27 @@ def _hooks_on(policy: Policy, event: str) -> dict[tuple[str, ...], Hook]:
 
 
 def _edited(old: Version, new: Version, hook: Hook) -> str:
-    """A script of the hook's that both sides have, with other contents."""
+    """A script of the hook's that has other contents, or that a revision lacked."""
     root = new.project.root
     plugin = os.path.relpath(hook.plugin_root or root, root)
     command = re.sub(r"\$\{?CLAUDE_PLUGIN_ROOT\b\}?", lambda _: plugin, hook.command)
-    for script in hook_scripts(command, root):
-        name = os.path.relpath(script, root)
-        pair = anchored(name, old.project.root), script
-        if pair[0] != script and all(map(os.path.isfile, pair)):
-            before, after = (each.read_bytes().splitlines() for each in pair)
-            if before != after:
+    for name in _script_names(new, command):
+        before, after = (anchored(name, each.project.root) for each in (old, new))
+        if not after.is_file():
+            continue
+        # A loose copy of the policy file says nothing about a script that is not beside it.
+        if not before.is_file():
+            if old.mirror and not hook.plugin_root:
                 return name
+        elif before.read_bytes().splitlines() != after.read_bytes().splitlines():
+            return name
     return ""
+
+
+def _script_names(version: Version, command: str) -> Iterator[str]:
+    """From the project's root. A package that is run with `-m` stands for its modules."""
+    root = version.real(version.project.root)
+    for script in hook_scripts(command, version.project.root):
+        placed = Path(version.mirror + version.real(script))
+        for file in sorted(placed.rglob("*.py")) if placed.is_dir() else [placed]:
+            yield os.path.relpath(version.real(file), root)

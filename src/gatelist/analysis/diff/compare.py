@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from gatelist.analysis.diff import changes, delegation
 from gatelist.analysis.diff.changes import Change, Side
+from gatelist.analysis.diff.replayable import replayable
 from gatelist.analysis.diff.result import Answer, Report, Result, Scope, worst
 from gatelist.analysis.diff.stage import Stage, refusing
 from gatelist.analysis.diff.versions import Version
@@ -29,7 +30,8 @@ def compare_versions(old: Version, new: Version) -> Report:
     tightened = any(changes.of_project(new, old))
     overall: Result = "wider" if loosened else "narrower" if tightened else "same"
     result = worst([overall, *(answer.result for answer in answers)])
-    return Report(result, _without_repeats(answers), loosened)
+    answers = [replayable(each, before, after) for each in _without_repeats(answers)]
+    return Report(result, answers, loosened)
 
 
 def compare_agents(project: Project, old: str, new: str) -> Report:

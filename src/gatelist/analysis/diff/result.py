@@ -49,13 +49,15 @@ class Report(NamedTuple):
         return affected
 
     def to_dict(self) -> dict[str, Any]:
+        witnesses = [
+            _witness(answer.scope, widening)
+            for answer in self.answers
+            for widening in answer.widenings
+        ]
         return {
             "result": self.result,
-            "witnesses": [
-                _witness(answer.scope, widening)
-                for answer in self.answers
-                for widening in answer.widenings
-            ],
+            "witnesses": [each for each in witnesses if not each["traits"]],
+            "witnesses_with_traits": [each for each in witnesses if each["traits"]],
             "changes": [
                 {**change._asdict(), "agents": list(dict.fromkeys(each.agent for each in scopes))}
                 for change, scopes in self.changes.items()
@@ -81,9 +83,7 @@ def _witness(scope: Scope, widening: Widening) -> dict[str, Any]:
         "new": widening.new.verdict,
         "channel": scope.channel,
         "via": scope.via,
-        "traits": {
-            name: value for name, value in item._asdict().items() if value and name != "key"
-        },
+        "traits": item.traits,
         "installed": widening.installed,
         "old_reason": widening.old.reason,
         "old_source": widening.old.source,

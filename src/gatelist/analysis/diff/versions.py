@@ -132,9 +132,25 @@ def _load_revision(revision: _Revision, mirror: git.Mirror) -> Project:
             mirror.copy(path)
     project = Project(load_config(file))
     for hook in _all_hooks(project):
-        for script in revision.entries.keys() & hook_scripts(hook.command, root):
-            mirror.copy(script)
+        _copy_scripts(hook.command, root, revision, mirror)
     return project
+
+
+def _copy_scripts(command: str, root: Path, revision: _Revision, mirror: git.Mirror) -> None:
+    # Only the revision can tell whether a bare word is a file, so all that it may name is copied.
+    words = set(re.split(r"\W+", command))
+    for path in revision.entries:
+        if words.issuperset(re.split(r"\W+", path.name)):
+            mirror.copy(path)
+    for script in hook_scripts(command, root):
+        if mirror.tracks(script) or _is_staged(script, revision.top):
+            mirror.copy(script)
+        else:
+            mirror.borrow(script)
+
+
+def _is_staged(path: Path, top: Path) -> bool:
+    return any(each.is_relative_to(path) for each in git.read_tree(top, git.INDEX) or ())
 
 
 def _all_hooks(project: Project) -> Iterator[Hook]:

@@ -20,8 +20,7 @@ def lint(project: Project) -> Iterator[Finding]:
     ]
     for each in checks:
         yield from each.findings()
-    for agent in project.agent_ids:
-        yield from through_the_shell(project.policy(agent))
+    yield from through_the_shell(project)
     yield from freed_delegates(model, project)
 
 

@@ -18,9 +18,7 @@ def never(model: Model, wanted: ByNamespace, *obstacles: ByNamespace) -> bool:
     formulas = model.formulas
     return all(
         model.solver.impossible(
-            formulas.all_of(
-                model.valid(names), formula, *(-each.get(names, FALSE) for each in obstacles)
-            )
+            formulas.all_of(names.valid, formula, *(-each.get(names, FALSE) for each in obstacles))
         )
         for names, formula in wanted.items()
     )

@@ -1,7 +1,9 @@
 """Ways round a limit: another tool, or another agent, that does what this one may not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
+from typing import NamedTuple
 
 from gatelist.analysis.findings import Finding
 from gatelist.analysis.installed import installed
@@ -15,18 +17,37 @@ MAX_DELEGATES_TRIED = 10
 MAX_KEYS_SHOWN = 3
 _INTERPRETERS = ("python x.py", "python3 x.py", "node x.js")
 _SHELL_EQUIVALENTS = {
-    "write": ("tee file", "cp file copy", *_INTERPRETERS),
+    "write": ("tee file", "cp file copy", "sed -i s/a/b/ file", *_INTERPRETERS),
     "edit": ("sed -i s/a/b/ file", *_INTERPRETERS),
     "read": ("cat file", "head file", *_INTERPRETERS),
     "web_fetch": ("curl https://example.com", "wget https://example.com", *_INTERPRETERS),
 }
 
 
-def through_the_shell(policy: Policy) -> Iterator[Finding]:
-    shell = policy.decide("tools:bash")
-    if not shell.allowed:
+class _Detour(NamedTuple):
+    tool: str
+    line: str
+    source: str
+
+
+def through_the_shell(project: Project) -> Iterator[Finding]:
+    """Once for each agent, and once for each channel that adds a limit of its own."""
+    reported: set[str] = set()
+    for agent in project.agent_ids:
+        alone = list(_shell_detours(project.policy(agent)))
+        if alone:
+            yield _shell_finding(agent, alone)
+        known = {each.tool for each in alone}
+        for channel in (each for each in project.channels if each not in reported):
+            detours = _shell_detours(project.policy(agent, channel))
+            if added := [each for each in detours if each.tool not in known]:
+                reported.add(channel)
+                yield _shell_finding(f"{agent} on {channel}", added)
+
+
+def _shell_detours(policy: Policy) -> Iterator[_Detour]:
+    if not policy.decide("tools:bash").allowed:
         return
-    detours, sources = [], []
     for tool, lines in _SHELL_EQUIVALENTS.items():
         if not (refusal := policy.decide(f"tools:{tool}")).denied:
             continue
@@ -35,15 +56,17 @@ def through_the_shell(policy: Policy) -> Iterator[Finding]:
             continue
         open_lines = (each for each in lines if policy.decide("tools:bash", {"command": each}))
         if line := next(open_lines, None):
-            detours.append((tool, f"'{line}'"))
-            sources.append(refusal.source)
-    if detours:
-        tools, examples = (", ".join(dict.fromkeys(each)) for each in zip(*detours, strict=True))
-        message = (
-            f"{policy.agent} is denied {tools}, but its bash may run {examples}. "
-            "Disable bash, or allow only the commands that it needs."
-        )
-        yield Finding("warning", message, sources[0])
+            yield _Detour(tool, line, refusal.source)
+
+
+def _shell_finding(whom: str, detours: Sequence[_Detour]) -> Finding:
+    tools = ", ".join(each.tool for each in detours)
+    lines = ", ".join(dict.fromkeys(f"'{each.line}'" for each in detours))
+    message = (
+        f"{whom} is denied {tools}, but its bash may run {lines}. "
+        "Disable bash, or allow only the commands that it needs."
+    )
+    return Finding("warning", message, detours[0].source)
 
 
 def freed_delegates(model: Model, project: Project) -> Iterator[Finding]:
@@ -69,12 +92,18 @@ def freed_delegates(model: Model, project: Project) -> Iterator[Finding]:
 
 def _delegates(parent: Policy, pattern: str) -> list[str]:
     named = [each for each in parent.profiles.agents if match_any(each, pattern)]
-    tried = [each for each in named if each != parent.agent][:MAX_DELEGATES_TRIED]
-    return [each for each in tried if not parent.decide(f"agents:{each}").denied]
+    own = parent.layers[-1]
+    # One that extends the parent stays under its limits.
+    free = (each for each in named if own not in parent.profiles.lineage(each))
+    usable = (each for each in free if not parent.decide(f"agents:{each}").denied)
+    return list(islice(usable, MAX_DELEGATES_TRIED))
 
 
 def _extra_keys(model: Model, parent: Policy, delegate: Policy, known: Installed) -> str:
     comparison = Comparison(model, parent, delegate, known, limit=MAX_KEYS_SHOWN)
-    widenings = sorted(comparison.outcome().widenings, key=lambda each: not each.installed)
-    keys = [each.item.key for each in widenings if not each.item.key.startswith("agents:")]
-    return ", ".join(keys[:MAX_KEYS_SHOWN])
+    widenings = sorted(
+        comparison.on_usual_calls().outcome().widenings, key=lambda w: not w.installed
+    )
+    items = (each.item for each in widenings if not (each.item.bookkeeping or each.item.skill))
+    keys = dict.fromkeys(item.key for item in items if not item.key.startswith("agents:"))
+    return ", ".join(islice(keys, MAX_KEYS_SHOWN))

@@ -13,7 +13,7 @@ from gatelist.analysis.proof.words import Glob
 from gatelist.policy.paths import compile_gitignore
 from gatelist.policy.rules import Rule
 
-COMMAND = Text("command")  # as written
+COMMAND = Text("command")  # as written; empty for the input of a whole block
 HOST = Text("host")
 SPELLINGS = Text("spellings", many=True)
 COMPLETIONS = Text("completions", many=True)
@@ -43,34 +43,17 @@ class Conditions:
         self.unreadable_line = self._odd_flag("unreadable line")
         # The `write` that `> $x` amounts to is in doubt as well, but it has no line of its own.
         self.computed_write = self._odd_flag("computed write")
-        # A redirection on a whole block is a subject only for a profile that has path rules.
-        self.redirection = self._odd_flag("redirection")
-        self.no_command = self._odd_flag("no command beside the redirection")
-        self._on_commands = formulas.any_of(
-            *(formulas.matches(text, [Glob("*")]) for text in (COMMAND, SPELLINGS, COMPLETIONS)),
-            self.wrong_type(COMMAND),
-        )
-
-    @property
-    def valid(self) -> Formula:
-        """A command is never empty, and a redirection is no command."""
-        formulas = self._formulas
-        written, full = (formulas.matches(COMMAND, [Glob(glob)]) for glob in ("*", "?*"))
-        return formulas.all_of(
-            formulas.any_of(-written, full), formulas.any_of(-self.redirection, -self._on_commands)
-        )
 
     def unusual(self) -> Formula:
         """Whether the call is disguised, computed, or has an argument of the wrong type."""
         texts = self._formulas.texts
-        return self._formulas.clause(texts[SPELLINGS] | texts[COMPLETIONS], self._odd)
+        return self._formulas.clause(texts.get(SPELLINGS, 0) | texts.get(COMPLETIONS, 0), self._odd)
 
     def wrong_type(self, text: Text | str) -> Formula:
         """`text` is what a condition reads, or "path"."""
         return self._odd_flag("wrong type", text)
 
-    def of(self, rule: Rule, by_path: Formula) -> When:
-        """`by_path`: whether any rule of the profile on this key has a `path` condition."""
+    def of(self, rule: Rule) -> When:
         test = Test(TRUE, FALSE)
         for name, globs in rule.args.items():
             test = self._then(test, self._argument(name, globs.written, rule.restricts))
@@ -80,7 +63,7 @@ class Conditions:
         if rule.paths:
             test = self._then(test, self._paths(rule.paths.written, rule.restricts))
         if rule.commands:
-            test = self._then(test, self._commands(rule, by_path))
+            test = self._then(test, self._commands(rule))
         if rule.commands and rule.restricts:
             completed = self._formulas.matches(COMPLETIONS, _command_globs(rule))
             could_hold = self._formulas.all_of(completed, early.holds, -test.holds)
@@ -110,13 +93,11 @@ class Conditions:
         otherwise = formulas.all_of(formulas.matches(text, [Glob("*")]), formulas.any_of(*readings))
         return test._replace(holds=formulas.any_of(test.holds, otherwise))
 
-    def _commands(self, rule: Rule, by_path: Formula) -> Test:
+    def _commands(self, rule: Rule) -> Test:
         formulas, globs = self._formulas, _command_globs(rule)
         ways = [formulas.matches(COMMAND, globs)]
         if rule.restricts:
             ways.append(formulas.matches(SPELLINGS, globs))
-        if any(not glob.pattern.strip("*") for glob in globs):
-            ways.append(formulas.all_of(self.redirection, by_path))
         return Test(formulas.any_of(*ways), self.wrong_type(COMMAND))
 
     def _paths(self, patterns: Sequence[str], restricts: bool) -> Test:
@@ -140,6 +121,7 @@ class Conditions:
             return facts[0]
         base, folders, rest = _plain_start(pattern)
         facts += [formulas.flag("in", base, *folders[:n]) for n in range(1, len(folders) + 1)]
+        facts += [formulas.matches(_PATH_PARTS, [Glob(each)]) for each in folders if base == "/"]
         last = pattern.rpartition("/")[2]
         is_glob = re.fullmatch(r"[\w.*?-]+", last) and last.strip(".*") and "**" not in last
         if is_glob and (base == "/" or last == pattern):
@@ -174,7 +156,10 @@ def _plain_start(pattern: str) -> tuple[str, list[str], str]:
     found = re.fullmatch(r"(//|~/|/?)((?:(?!\.\.?/|~)[\w.-]+/)*)(.*)", pattern, re.DOTALL)
     if not found or "/" not in pattern.rstrip("/") or ".." in pattern:
         return "", [], pattern
-    return found[1] or "/", found[2].split("/")[:-1], found[3]
+    base, folders, rest = found[1] or "/", found[2].split("/")[:-1], found[3]
+    # A plain last part covers all that is in it, as a folder does.
+    is_plain = re.fullmatch(r"[\w.-]+", rest) and rest != "."
+    return (base, [*folders, rest], "") if is_plain else (base, folders, rest)
 
 
 def _is_broken(pattern: str) -> bool:

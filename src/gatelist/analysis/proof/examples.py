@@ -33,17 +33,15 @@ class Item(NamedTuple):
     bookkeeping: bool = False
     skill: tuple[str, str] | None = None  # the frontmatter name and the category
 
+    @property
+    def traits(self) -> dict[str, Any]:
+        """What `decide` must be told besides the key."""
+        return {name: value for name, value in self._asdict().items() if value and name != "key"}
+
     def decide(
         self, policy: Policy, arguments: Arguments | None, cwd: str | None = None
     ) -> Decision:
-        return policy.decide(
-            self.key,
-            arguments,
-            cwd,
-            read_only=self.read_only,
-            bookkeeping=self.bookkeeping,
-            skill=self.skill,
-        )
+        return policy.decide(self.key, arguments, cwd, **self.traits)
 
 
 def example(pattern: str) -> str:
@@ -82,7 +80,7 @@ def _readable(model: Model, text: Text, solution: Solution) -> str:
         return ""
     word, words = solution.texts[text], model.formulas.words(text)
     matched = words.matched_by(word)
-    for gap in (r"^(?=[_./-])", r"(?<=[_./ -])$", r"(?<=/)(?=[_-])"):
+    for gap in (r"^$", r"^(?=[_./-])", r"(?<=[_./ -])$", r"(?<=/)(?=[_-])"):
         if words.matched_by(longer := re.sub(gap, _FILLER, word)) == matched:
             word = longer
     return word
@@ -115,7 +113,7 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
         wrong = model.solver.holds(model.conditions.wrong_type("path"), solution)
         choices["path"] = [*[_NOT_TEXT] * wrong, None, *islice(_paths(rules), MAX_PATHS_TRIED)]
     if any(rule.hosts for rule in rules):
-        choices["url"] = solved(HOST, "https://{}/")
+        choices["url"] = [*solved(HOST, "https://{}/"), "https://example.com/"]
     doubtful = model.solver.holds(model.conditions.unreadable_line, solution)
     if doubtful or any(rule.conditional for rule in rules):
         choices["command"] = [*solved(COMMAND), *_lines(solution), *_ODD_LINES]
@@ -144,7 +142,7 @@ def _paths(rules: Sequence[Rule]) -> Iterator[str]:
     paths = list(dict.fromkeys([*map(_path, patterns), _FILLER]))
     yield from paths
     yield from ("/" + _FILLER, "~/" + _FILLER)
-    names = list(dict.fromkeys(path.rpartition("/")[2] for path in paths))
+    names = list(dict.fromkeys([*(path.rpartition("/")[2] for path in paths), *paths]))
     folders = dict.fromkeys(part for path in paths for part in (path.rpartition("/")[0], path))
     yield from (f"{folder}/{name}" for folder in [*folders, "/x"] if folder for name in names)
 

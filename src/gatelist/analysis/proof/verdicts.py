@@ -47,12 +47,8 @@ class Model:
         self.tools, self.skills = ToolNames(formulas), SkillNames(formulas)
         self.mcp, self.agents = McpNames(formulas), Names(formulas)
         self.namespaces: tuple[Names, ...] = (self.tools, self.skills, self.mcp, self.agents)
-        self._valid_call = self.conditions.valid
         self.limits = cache(self._limits)
         self.by_rules = cache(self._by_rules)
-
-    def valid(self, names: Names) -> Formula:
-        return self.formulas.all_of(names.valid, self._valid_call)
 
     def limits_of(self, policy: Policy, names: Names) -> list[Limits]:
         """The policy denies, or holds back, where any of these does."""
@@ -91,9 +87,8 @@ class Model:
     def rules(self, profile: Profile, names: Names) -> list[RuleFormulas]:
         """The profile's rules that can match a key of the namespace, in order."""
         keyed = [(rule, names.keyed(rule.pattern)) for rule in profile.rules]
-        by_path = self.formulas.any_of(*(key for rule, key in keyed if rule.paths))
         return [
-            RuleFormulas(rule, key, self.conditions.of(rule, by_path), _rank(rule))
+            RuleFormulas(rule, key, self.conditions.of(rule), _rank(rule))
             for rule, key in keyed
             if key != FALSE
         ]
@@ -112,17 +107,7 @@ class Model:
         listed = self._in_mode(profile, lifted, hides, FALSE, asks)
         if not any(each.rule.conditional for each in rules):
             return Limits(*listed, *listed)
-        called = self._in_mode(profile, lifted, *self._calling(rules))
-        # A profile that skips the redirection is at least as strict on the rest as its listing.
-        skipped = formulas.all_of(
-            self.conditions.redirection,
-            -self.conditions.no_command,
-            -formulas.any_of(*(each.key for each in rules if each.rule.paths)),
-        )
-        denies, holds_back = (
-            formulas.choose(skipped, *pair) for pair in zip(listed, called, strict=True)
-        )
-        return Limits(denies, holds_back, *listed)
+        return Limits(*self._in_mode(profile, lifted, *self._calling(rules)), *listed)
 
     def _in_mode(
         self, profile: Profile, lifted: Formula, denies: Formula, insists: Formula, asks: Formula

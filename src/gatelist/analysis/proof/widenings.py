@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any, NamedTuple, Self
 
 from gatelist.analysis.proof.examples import Item, arguments, items
@@ -45,9 +45,12 @@ class Outcome(NamedTuple):
 def replay(
     old: Policy, new: Policy, item: Item, call: dict[str, Any] | None, *, installed: bool
 ) -> Widening | None:
-    before, after = item.decide(old, call), item.decide(new, call)
-    looser = STRICTNESS[after.verdict] < STRICTNESS[before.verdict]
-    return Widening(item, call, before, after, installed) if looser else None
+    """Without the item's traits, if it does not need them."""
+    for each in dict.fromkeys([Item(item.key), item]):
+        before, after = each.decide(old, call), each.decide(new, call)
+        if STRICTNESS[after.verdict] < STRICTNESS[before.verdict]:
+            return Widening(each, call, before, after, installed)
+    return None
 
 
 class Comparison:
@@ -76,6 +79,11 @@ class Comparison:
         mcp = self._model.mcp
         self._limits = {mcp: self._limits[mcp]}
         self._within = mcp.listed([escape(name) for name in servers])
+        return self
+
+    def on_usual_calls(self) -> Self:
+        """Leaves out what is disguised, computed, or of the wrong type."""
+        self._within = -self._model.conditions.unusual()
         return self
 
     def is_proved_no_wider(self) -> bool:
@@ -107,7 +115,7 @@ class Comparison:
             old, new = ({limits[level] for limits in side} for side in self._limits[names])
             # Most proofs need only the layers that changed, and then hold for every agent.
             changed = formulas.all_of(
-                self._model.valid(names), formulas.any_of(*old - new), -formulas.any_of(*new - old)
+                names.valid, formulas.any_of(*old - new), -formulas.any_of(*new - old)
             )
             goal = formulas.all_of(changed, self._within, -formulas.any_of(*old & new))
             if solve(changed) and solve(goal):
@@ -115,19 +123,24 @@ class Comparison:
         return list(goals)
 
     def _witnesses(self, names: Names, goals: Sequence[Formula]) -> list[Widening]:
+        """The search goes on until one needs no traits, since anyone can replay that."""
+        with_traits: list[Widening] = []
+        for found in self._attempts(names, goals):
+            if not all(each.item.traits for each in found):
+                return with_traits + found
+            with_traits = with_traits or found
+        return with_traits
+
+    def _attempts(self, names: Names, goals: Sequence[Formula]) -> Iterator[list[Widening]]:
         formulas = self._model.formulas
-        usual = -self._model.conditions.unusual()
-        for calls in (usual, TRUE):
+        for calls in dict.fromkeys([-self._model.conditions.unusual(), TRUE]):
             narrowed = [formulas.all_of(goal, calls) for goal in goals]
             if not any(map(self._model.solver.solve, narrowed)):
                 continue
-            if found := list(islice(self._among_installed(names, narrowed), self._limit)):
-                return found
-            for wish in self._wishes(names):
-                for goal in narrowed:
-                    if widening := self._made_up(names, formulas.all_of(goal, wish)):
-                        return [widening]
-        return []
+            yield list(islice(self._among_installed(names, narrowed), self._limit))
+            for wish, goal in product(self._wishes(names), narrowed):
+                if widening := self._made_up(names, formulas.all_of(goal, wish)):
+                    yield [widening]
 
     def _wishes(self, names: Names) -> Iterator[Formula]:
         """What makes a made-up item easy to believe, from the most to nothing."""

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from gatelist.policy.errors import ConfigError
 from gatelist.runtime.guard import Guard
 
 
@@ -262,3 +263,17 @@ def test_codex_hook_on_patches_sees_edits_and_writes(imported):
     group = {"matcher": "apply_patch", "hooks": [{"type": "command", "command": "check"}]}
     policy = imported({"hooks.json": {"hooks": {"PreToolUse": [group]}}}).project.policy("default")
     assert all(policy.hooks("before_tool", key) for key in ("tools:edit", "tools:write"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["  tools: Read", "\tdisallowedTools: Bash", "- tools: Read", "tools = Read", "tools Read"],
+)
+def test_limit_that_slipped_is_not_taken_for_the_description(imported, line):
+    with pytest.raises(ConfigError, match=r"helper\.md:4: "):
+        imported(agent(line))
+
+
+def test_description_may_speak_of_tools(imported):
+    ask = imported(agent("Knows:", "- Tools: git, make", "tools: Read"))
+    assert (ask("tools:read"), ask.bash("ls")) == ("allow", "deny")

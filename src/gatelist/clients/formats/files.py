@@ -20,6 +20,11 @@ _FIELD = re.compile(
     r"|[\w-]*(tools|permission|mcp)[\w-]*) *:",
     re.IGNORECASE,
 )
+# A limit that is indented or mistyped is no prose. It ends the description, and YAML refuses it.
+_SLIPPED_LIMIT = re.compile(
+    r"\W*(?![A-Z])[\w-]*([Tt]ools|permissions?|permissionMode|[Mm]cpServers|hooks)"
+    r"([\"']? *[:=]| +[A-Z])"
+)
 
 
 class File(NamedTuple):
@@ -81,12 +86,17 @@ def _with_prose_quoted(text: str) -> str:
     lines = re.sub(r"(?m)^(tools: *)\* *$", r'\1"*"', found[1]).split("\n")[:-1]
     start = next((n for n, line in enumerate(lines) if line.startswith("description:")), None)
     if start is not None:
-        end = next((n for n in range(start + 1, len(lines)) if _FIELD.match(lines[n])), len(lines))
+        ends = (n for n, line in enumerate(lines) if n > start and _ends_prose(line))
+        end = next(ends, len(lines))
         prose = "\n".join(lines[start:end]).removeprefix("description:").strip()
         # Blank lines keep the later line numbers true.
         padding = [""] * (end - start - 1)
         lines[start:end] = [f"description: {json.dumps(prose, ensure_ascii=False)}", *padding]
     return text[: found.start(1)] + "\n".join([*lines, ""]) + text[found.end(1) :]
+
+
+def _ends_prose(line: str) -> bool:
+    return bool(_FIELD.match(line) or _SLIPPED_LIMIT.match(line))
 
 
 def _toml(text: str, name: str) -> Node:

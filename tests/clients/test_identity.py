@@ -153,3 +153,9 @@ def test_sub_agent_whose_parent_has_no_name_needs_a_profile_of_its_own(load, lay
     assert layers(agent_type="b", agent_id="1") == "B"
     with pytest.raises(GatelistError, match="no agent is named"):
         layers(agent_type="Explore", agent_id="2")
+
+
+def test_agent_whose_name_can_be_no_id_has_the_profile_that_an_import_gives_it(load, layers):
+    load(f"default_agent: a{AGENTS}  team-x: {{tools: {{disabled: [C]}}}}")
+    assert layers("opencode", agent_type="team/x", ancestors=["b"]) == "BC"
+    assert layers("opencode", agent_type="team/x", ancestors=[]) == "C"

@@ -95,7 +95,13 @@ class Identity:
             "or give the hook --agent."
         )
 
+    def _as_id(self, name: str) -> str:
+        """opencode's `team/x` can be no id, so its profile is `team-x`, as in an import."""
+        spelt = "".join(c if (c.isascii() and c.isalnum()) or c in "_." else "-" for c in name)
+        return spelt if spelt in self._project.agent_ids else name
+
     def _policy(self, chain: Chain) -> Policy:
+        chain = [self._as_id(name) for name in chain]
         # Where nothing names the parent, the client's word for the sub-agent is all there is.
         if chain[1:] and chain[1] in self._project.agent_ids:
             chain = chain if self._main(chain[0], known=False) else chain[1:]

@@ -95,6 +95,19 @@ def test_agent_files_and_new_skill_folders_are_followed(server, policy, connect,
     eventually(lambda: client.names() == ["skill"])
 
 
+@pytest.mark.parametrize("name", ["a.jsonc", "a.YML", "a/agent.jsonc"])
+def test_agent_file_of_any_ending_is_followed(server, policy, connect, write, name):
+    policy(server("shop"), top={"agents": {}})
+    write(f".gatelist/agents/{name}", "{}")
+    client = connect()
+    # A file that is saved just before the start is loaded again in any case.
+    write(".agents/skills/haiku/SKILL.md", "---\ndescription: Poems\n---\n")
+    client.notification("prompts/list_changed")
+
+    write(f".gatelist/agents/{name}", json.dumps({"mcp": {"disabled": ["shop"]}}))
+    eventually(lambda: client.names() == ["skill"])
+
+
 def test_swapped_link_to_the_policy_is_followed(server, policy, connect, tmp_path):
     shop = server("shop")
     policy(shop, mcp={"disabled": ["*"]}).rename(tmp_path / "closed.yaml")

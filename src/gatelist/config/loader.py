@@ -19,7 +19,7 @@ from gatelist.policy.shape import IDENTIFIER
 POLICY_FILE = "gatelist.yaml"
 DEFAULT_SKILL_DIR = ".agents/skills"
 DEFAULT_AGENT_DIR = ".gatelist/agents"
-_PROFILE_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
+PROFILE_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
 
 Reader = Callable[[Path, str], Document]
 
@@ -170,9 +170,9 @@ def _agent_files(folder: Path) -> Iterator[tuple[str, Path]]:
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            nested = (entry / f"agent{ending}" for ending in _PROFILE_ENDINGS)
+            nested = (entry / f"agent{ending}" for ending in PROFILE_ENDINGS)
             yield from ((entry.name, path) for path in nested if path.exists())
-        elif entry.suffix.lower() in _PROFILE_ENDINGS:
+        elif entry.suffix.lower() in PROFILE_ENDINGS:
             yield entry.stem, entry
 
 

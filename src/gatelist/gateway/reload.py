@@ -14,6 +14,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from gatelist.config.loader import PROFILE_ENDINGS
+from gatelist.inventory.skills import SKIPPED_FOLDERS
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 
@@ -26,8 +28,7 @@ _WRITER_PATIENCE = 10.0
 _MAX_LOAD = 0.02
 # File times come from a coarse clock.
 _CLOCK_SLACK_NS = 20_000_000
-_SKIPPED = ("node_modules", "__pycache__", ".git", ".venv")
-_POLICY_SUFFIXES = (".yaml", ".yml", ".json", "SKILL.md")
+_POLICY_ENDINGS = (*PROFILE_ENDINGS, "skill.md")
 
 Stamps = dict[str, tuple[int, int, int]]
 
@@ -151,9 +152,9 @@ def _policy_files(folders: Iterable[str], seen: set[tuple[int, int]]) -> Iterato
                 continue
             seen.add((status.st_dev, status.st_ino))
             with os.scandir(folder) as scan:
-                entries = [entry for entry in scan if entry.name not in _SKIPPED]
+                entries = [entry for entry in scan if entry.name not in SKIPPED_FOLDERS]
             inner = [entry.path for entry in entries if entry.is_dir()]
         except OSError:
             continue
-        yield from (entry.path for entry in entries if entry.name.endswith(_POLICY_SUFFIXES))
+        yield from (each.path for each in entries if each.name.lower().endswith(_POLICY_ENDINGS))
         yield from _policy_files(inner, seen)

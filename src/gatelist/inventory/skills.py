@@ -12,7 +12,7 @@ from gatelist.policy.errors import ConfigError
 from gatelist.policy.surroundings import SkillFacts
 
 SKILL_FILE = "SKILL.md"
-_SKIPPED_FOLDERS = (".git", "node_modules", "__pycache__", ".venv")
+SKIPPED_FOLDERS = (".git", "node_modules", "__pycache__", ".venv")
 _CATEGORY_PLACES = (("category",), ("metadata", "category"), ("metadata", "hermes", "category"))
 
 
@@ -183,7 +183,7 @@ def _walk(skill_dir: SkillDir) -> Iterator[_Found]:
             )
             if entry.name == SKILL_FILE and folder != top and os.path.isfile(target):
                 yield _Found("/".join(parts), folder, target)
-            elif os.path.isdir(target) and entry.name not in _SKIPPED_FOLDERS:
+            elif os.path.isdir(target) and entry.name not in SKIPPED_FOLDERS:
                 leads_back = os.path.join(real, "").startswith(os.path.join(target, ""))
                 if entry.is_symlink() and (leads_back or target in links_followed):
                     continue

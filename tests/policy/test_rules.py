@@ -227,6 +227,21 @@ def test_a_restriction_on_a_flag_holds_however_the_flag_is_spelt(judge, written)
     assert verdict(id=" 012") == "deny"
 
 
+@pytest.mark.parametrize(("written", "value"), [("100.0", 100), ("1.50", 1.5), ("-2.00", -2)])
+def test_a_restriction_on_a_decimal_holds_however_many_zeros_it_has(load, written, value):
+    rule = f"{{pattern: '*', when: {{args: {{sum: {written}}}}}, action: deny}}"
+    policy = load(f"agents: {{a: {{rules: [{rule}]}}}}").policy("a")
+    for given in (value, float(value), str(value), written):
+        assert policy.decide("tools:pay", {"sum": given}).denied, given
+    assert policy.decide("tools:pay", {"sum": value + 1}).allowed
+
+
+def test_the_order_of_a_rules_arguments_does_not_change_its_verdict(judge):
+    for args in ({"a": "x", "b": "y"}, {"b": "y", "a": "x"}):
+        verdict = judge(("deny", {"args": args}))
+        assert (verdict(a=[], b="other"), verdict(a="other", b=[])) == ("deny", "allow")
+
+
 def test_an_unreadable_line_may_write_where_a_rule_forbids(load):
     rule = "{pattern: 'tools:write', when: {path: LOCKED.txt}, action: deny}"
     policy = load(f"agents: {{a: {{permission_mode: bypass, rules: [{rule}]}}}}").policy("a")

@@ -1,6 +1,7 @@
 """A rule and its conditions."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +30,10 @@ class Rule:
             PathPatterns(when["path"], restricts=self.restricts) if "path" in when else None
         )
         self.hosts = Patterns(map(_host_pattern, when["host"])) if "host" in when else None
-        self.args = {name: Patterns(globs) for name, globs in when.get("args", {}).items()}
+        self.args = {
+            name: Patterns(_with_plain_numbers(globs) if self.restricts else globs)
+            for name, globs in sorted(when.get("args", {}).items())
+        }
         self.conditional = bool(self.commands or self.paths or self.hosts or self.args)
         self.reason: str = (
             written.get("reason") or f"{_OUTCOMES[self.action]} by the rule on {self}"
@@ -107,6 +111,12 @@ class Rule:
         return any(
             could_complete(subject.command, glob) for glob in self.commands
         ) and self.holds_for_host_and_args(call, subject)
+
+
+def _with_plain_numbers(globs: Sequence[str]) -> list[str]:
+    """A number in a call is read without its trailing zeros, so 1.50 must also stand as 1.5."""
+    decimals = (glob for glob in globs if re.fullmatch(r"-?\d+\.\d+", glob))
+    return list(dict.fromkeys([*globs, *(scalar_text(float(each)) for each in decimals)]))
 
 
 def _host_pattern(pattern: str) -> str:

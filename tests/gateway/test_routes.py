@@ -137,7 +137,7 @@ def test_server_is_sent_the_one_reading_of_repeated_keys_that_was_judged(server,
     assert "erase" not in files.record("log")
 
 
-def test_key_that_differs_only_in_case_is_refused(server, policy, connect):
+def test_key_that_differs_only_in_case_is_refused(server, policy, connect, cli):
     schema = {"type": "object", "properties": {"path": {"type": "string"}}}
     files = server("files", tools=[tool("read", inputSchema=schema)])
     policy(files, rules=[deny("*", path=".env")])
@@ -145,6 +145,7 @@ def test_key_that_differs_only_in_case_is_refused(server, policy, connect):
 
     assert "Write 'path'" in refusal(client.call("files__read", PATH=".env"))
     assert "Write 'name'" in refusal(client.request("tools/call", name="files__read", Name="erase"))
+    assert "Write 'path'" in cli("call", "a", "mcp:files/read", "--args", '{"PATH": ".env"}').stderr
     assert not files.seen("tools/call")
 
 
@@ -234,7 +235,9 @@ def test_resource_of_a_disabled_template_is_refused(server, policy, connect):
     assert "result" in client.request("resources/read", uri="note://public/7")
 
 
-def test_hidden_resources_do_not_leak_through_folders_or_completions(server, policy, connect, era):
+def test_hidden_resources_do_not_leak_through_folders_or_completions(
+    server, policy, connect, era, cli
+):
     folders = {"note://all": ["note://open", "note://secret"]}
     notes = server("notes", templates=["note://{name}"], folders=folders)
     policy(notes, mcp={"disabled": ["notes/resources/note://secret"]})
@@ -248,6 +251,9 @@ def test_hidden_resources_do_not_leak_through_folders_or_completions(server, pol
 
     assert [each["uri"] for each in contents] == ["note://open"]
     assert completed["result"]["completion"]["values"] == ["open"]
+    called = cli("call", "a", "mcp:notes/resources/note://all", "--json").stdout
+    assert "note://open" in called
+    assert "note://secret" not in called
 
 
 def test_only_visible_subscribed_resources_are_reported_on(server, policy, connect, eras):

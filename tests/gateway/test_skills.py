@@ -94,3 +94,12 @@ def test_served_skill_has_the_category_of_its_own_frontmatter(server, policy, co
     assert client.names("skills") == ["skill://lint/SKILL.md"]
     assert "result" in client.request("resources/read", uri="skill://lint/SKILL.md")
     assert "Denied" in refusal(client.request("resources/read", uri="skill://review/ship/SKILL.md"))
+
+
+def test_call_judges_a_served_skill_as_the_gateway_does(server, policy, cli):
+    listed = [served("lint", category="review"), served("review/ship", category="ops")]
+    policy(server("library", skills=listed), skills={"categories": ["review"]})
+
+    assert cli("call", "a", "mcp:library/resources/skill://lint/SKILL.md").returncode == 0
+    refused = cli("call", "a", "mcp:library/resources/skill://review/ship/SKILL.md")
+    assert "skills.categories" in refused.stderr

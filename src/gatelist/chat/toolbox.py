@@ -120,7 +120,10 @@ class Toolbox:
         if offer := self.view.all_tools.get(name):
             tool = Tool(name, offer.key, offer.read_only, cwd=offer.server.cwd)
             listed = offer.decision
-            return tool.refused(listed.reason, listed.source) if listed.denied else tool
+            if listed.denied:
+                return tool.refused(listed.reason, listed.source)
+            mistake = offer.miscased(arguments or ())
+            return tool.refused(mistake) if mistake else tool
         return self.gate.tool(name)
 
     def _skill(self, arguments: Arguments | None) -> Tool:

@@ -1,6 +1,6 @@
 """What a request is aimed at: the keys to judge, and what to do once they pass."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -66,8 +66,7 @@ def tool(offering: Offering, request: Request) -> Target:
             return _skill_tool(offering, request, arguments)
         raise _unknown("tool", name, offering)
     target = _named(request, offer, arguments)
-    known = wire.object_at(offer.definition, "inputSchema", "properties")
-    if mistake := _miscased(arguments, known):
+    if mistake := offer.miscased(arguments):
         raise Refused(request.session.guard.refuse(offer.key, mistake, arguments))
     return target
 
@@ -164,7 +163,7 @@ def _skill_tool(offering: Offering, request: Request, arguments: Json) -> Target
 def _located(offering: Offering, request: Request, member: str | None) -> Target:
     uri = request.text("uri")
     gate = _gate(offering, request, uri)
-    trim = partial(_visible_entries, gate, uri, member) if member else None
+    trim = partial(gate.trimmed, uri, member) if member else None
     return Target(gate.subjects(uri), gate.server, _forwarded(request), trim=trim)
 
 
@@ -182,21 +181,11 @@ def _forwarded(request: Request) -> Json:
     """The request's own parameters, unknown ones too."""
     params = dict(request.params)
     if not params.keys() <= _PARAMETERS:
-        if mistake := _miscased(params, _PARAMETERS.union(_WITHHELD)):
+        if mistake := wire.miscased(params, _PARAMETERS.union(_WITHHELD)):
             raise RpcError(mistake, wire.INVALID_PARAMS)
         for name in _WITHHELD:
             params.pop(name, None)
     return params
-
-
-def _miscased(given: Json, known: Collection[str]) -> str | None:
-    # Go's decoder, for one, ignores case, so it would read a key that the policy did not.
-    for name in given:
-        if name not in known:
-            for meant in known:
-                if meant.casefold() == name.casefold():
-                    return f"Write '{meant}', not '{name}'."
-    return None
 
 
 def _require_visible(request: Request, decision: Decision, arguments: Json | None = None) -> None:
@@ -217,22 +206,6 @@ def _unknown(kind: str, name: str, offering: Offering) -> Unknown:
 
 def _no_completions() -> Json:
     return {"completion": {"values": []}}
-
-
-def _visible_entries(gate: ResourceGate, asked: str, member: str, result: Json) -> Json:
-    """Reading a folder gives other resources than the one that was judged."""
-
-    def visible(entry: object) -> bool:
-        uri = entry.get("uri") if isinstance(entry, dict) else None
-        if not isinstance(uri, str) or uri == asked:
-            return True
-        decision = gate.decide(uri)
-        return decision.allowed if member == "contents" else not decision.denied
-
-    entries = result.get(member)
-    return (
-        {**result, member: list(filter(visible, entries))} if isinstance(entries, list) else result
-    )
 
 
 def _visible_completions(gate: ResourceGate, template: str, params: Json, result: Json) -> Json:

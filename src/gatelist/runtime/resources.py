@@ -70,6 +70,21 @@ class ResourceGate:
         resource = max(candidates, key=self._strictness) if candidates[1:] else candidates[0]
         return [resource, *(self._skill(folder, uri) for folder in self._skill_folders(plain))]
 
+    def trimmed(self, asked: str, member: str, result: Json) -> Json:
+        """Reading a folder gives other resources than the one that was judged."""
+
+        def visible(entry: object) -> bool:
+            uri = entry.get("uri") if isinstance(entry, dict) else None
+            if not isinstance(uri, str) or uri == asked:
+                return True
+            decision = self.decide(uri)
+            return decision.allowed if member == "contents" else not decision.denied
+
+        entries = result.get(member)
+        if not isinstance(entries, list):
+            return result
+        return {**result, member: list(filter(visible, entries))}
+
     def _skill(self, folder: str, uri: str) -> Subject:
         """Its name is its folder's path. A local skill of that name lends it nothing."""
         header = self._headers.get(folder, {})

@@ -1,11 +1,13 @@
 """One call through the gate, for a caller that keeps no servers running."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.server import Server, State
-from gatelist.inventory.mcp.wire import ServerError
+from gatelist.inventory.mcp.wire import Json, ServerError
 from gatelist.inventory.native import TOOLS
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Decision
@@ -52,10 +54,8 @@ class SingleCall(NamedTuple):
                 )
             return await (self._call_server(view) if self.item.server else self._call_local())
 
-    async def _check(self, key: str, arguments: Arguments, *, read_only: bool = False) -> Decision:
-        return await self.guard.check(
-            key, arguments, cwd=self.cwd, read_only=read_only, asker=self.asker
-        )
+    async def _check(self, key: str, arguments: Arguments, **options: Any) -> Decision:
+        return await self.guard.check(key, arguments, cwd=self.cwd, asker=self.asker, **options)
 
     async def _call_local(self) -> Called:
         name = self.item.name
@@ -107,6 +107,8 @@ class SingleCall(NamedTuple):
             return Called(
                 self.guard.refuse(offer.key, listed.reason, self.arguments, listed.source)
             )
+        if mistake := offer.miscased(self.arguments):
+            return Called(self.guard.refuse(offer.key, mistake, self.arguments))
         # The server reads relative paths from its own folder, whatever ours is.
         there = self._replace(cwd=server.cwd)
         decision = await there._check(offer.key, self.arguments, read_only=offer.read_only)
@@ -119,25 +121,31 @@ class SingleCall(NamedTuple):
         uri = self.item.name.removeprefix("resources/")
         (gate,) = (gate for gate in view.gates if gate.server is server)
         for subject in gate.subjects(uri):
-            decision = await self._check(subject.key, subject.arguments)
+            decision = await self._check(subject.key, subject.arguments, **subject.options)
             if not decision.allowed:
                 break
-        return await self._request(decision, server, "resources/read", {"uri": uri})
+        trim = partial(gate.trimmed, uri, "contents")
+        return await self._request(decision, server, "resources/read", {"uri": uri}, trim)
 
     async def _request(
-        self, decision: Decision, server: Server, method: str, params: dict[str, Any]
+        self,
+        decision: Decision,
+        server: Server,
+        method: str,
+        params: Json,
+        trim: Callable[[Json], Json] = dict,
     ) -> Called:
         if not decision.allowed:
             return Called(decision)
         try:
-            result = await server.request(method, params)
+            result = trim(await server.request(method, params))
         except ServerError as error:
             return Called(decision, str(error), is_error=True)
         await self.guard.after(self.item.key, self.arguments, result)
         return Called(decision, _text_of(result), result.get("isError") is True, result)
 
 
-def _text_of(result: dict[str, Any]) -> str:
+def _text_of(result: Json) -> str:
     parts = result.get("content") or result.get("contents")
     if isinstance(parts, list) and all(isinstance(part, dict) and "text" in part for part in parts):
         return "\n".join(str(part["text"]) for part in parts)

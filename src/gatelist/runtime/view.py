@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.server import Server, State
-from gatelist.inventory.mcp.wire import Json, object_at
+from gatelist.inventory.mcp.wire import Json, miscased, object_at, says_read_only
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key, resource_key
 from gatelist.policy.policy import Policy
@@ -27,6 +27,9 @@ class Offer(NamedTuple):
     definition: Json
     read_only: bool
     decision: Decision
+
+    def miscased(self, arguments: Iterable[str]) -> str | None:
+        return miscased(arguments, object_at(self.definition, "inputSchema", "properties"))
 
 
 class AgentView:
@@ -122,7 +125,7 @@ class AgentView:
         for server in self.servers.values():
             for tool in server.catalog.tools:
                 key = mcp_tool_key(server.name, tool["name"])
-                read_only = object_at(tool, "annotations").get("readOnlyHint") is True
+                read_only = says_read_only(tool)
                 decision = self._decide(key, read_only)
                 if self.missing:
                     decision = decision.overruled("required", Verdict.DENY, self.missing_notice)

@@ -1,6 +1,7 @@
 """JSON-RPC messages as MCP uses them. Results stay unparsed, so they pass through unchanged."""
 
 import re
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 import msgspec
@@ -117,6 +118,23 @@ def object_at(value: object, *path: str) -> Json:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
+
+
+def says_read_only(tool: object) -> bool:
+    return object_at(tool, "annotations").get("readOnlyHint") is True
+
+
+def miscased(given: Iterable[str], known: Collection[str]) -> str | None:
+    """What to tell a caller who wrote a known key in another case.
+
+    Go's decoder, for one, ignores case, so it would read a key that the policy did not.
+    """
+    for name in given:
+        if name not in known:
+            for meant in known:
+                if meant.casefold() == name.casefold():
+                    return f"Write '{meant}', not '{name}'."
+    return None
 
 
 def is_too_deep(value: object, text: bytes) -> bool:

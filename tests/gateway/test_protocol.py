@@ -176,6 +176,25 @@ def test_roots_are_relayed_outside_any_call(server, policy, connect):
     eventually(lambda: files.seen("notifications/roots/list_changed"))
 
 
+def test_server_with_roots_off_never_learns_the_clients(server, policy, connect, eras):
+    files = server("files", eras[1], wants_roots=True)
+    policy(("files", files.entry(roots=False)))
+    client = connect(eras[0], capabilities=EVERYTHING)
+    client.send(method="notifications/roots/list_changed")
+
+    response = client.converse("files__work", None, do="ask", method="roots/list", params={})
+
+    error = response["error"] if eras[1] == "modern" else json.loads(text(response))["error"]
+    assert error["code"] == -32021
+    assert client.questions == []
+    told = json.dumps([each for each in files.messages if "method" in each])
+    assert '"sampling": {' in told
+    assert '"roots": {}' not in told
+    assert not files.seen("notifications/roots/list_changed")
+    if eras[1] == "legacy":
+        assert "error" in next(each for each in files.messages if each.get("id") == "roots")
+
+
 def test_listen_stream_is_tagged_filtered_and_ends_when_cancelled(server, policy, connect, era):
     policy(server("diary", era))
     client = connect("modern")

@@ -30,6 +30,7 @@ class ServerSpec(NamedTuple):
     root: str
     source: str
     protocol: str = "auto"
+    roots: bool = True
 
     @classmethod
     def from_entry(
@@ -52,11 +53,18 @@ class ServerSpec(NamedTuple):
             root=root,
             source=source,
             protocol=entry.get("protocol", "auto"),
+            roots=entry.get("roots", True),
         )
 
     def same_as(self, other: "ServerSpec") -> bool:
         """Whether both define one server, wherever in the file they stand."""
         return self._replace(source="") == other._replace(source="")
+
+    def usable(self, capabilities: dict[str, Any]) -> dict[str, Any]:
+        """Those of a client's capabilities that this server may use."""
+        if self.roots:
+            return capabilities
+        return {name: value for name, value in capabilities.items() if name != "roots"}
 
     def expand(self, environ: Mapping[str, str]) -> "ServerSpec":
         """Fill in variables and anchor paths at the project root. The result may hold secrets."""

@@ -1,6 +1,8 @@
 """What servers send unasked: each message goes to the client that it is about, or to none."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gatelist.gateway.relay import Relay, require_capability
@@ -27,7 +29,8 @@ class Inbox:
         """A notification of an unknown kind is dropped: nothing says what it is about."""
         method, params = message.method or "", message.params or {}
         if message.id is not None:
-            self._requested(connection, message.id, method, params, _about(connection, caller))
+            ask = partial(self._ask, server, method, params, _about(connection, caller))
+            self._requested(connection, message.id, ask)
         elif method == "notifications/resources/updated":
             self._gateway.notifier.resource_updated(server, params)
         elif method == "notifications/message":
@@ -46,7 +49,7 @@ class Inbox:
                 task.cancel()
 
     def _requested(
-        self, connection: Connection, id: RequestId, method: str, params: Json, calls: list[Relay]
+        self, connection: Connection, id: RequestId, ask: Callable[[], Awaitable[Json]]
     ) -> None:
         key = (connection, id)
         if len(self._questions) >= MAX_QUESTIONS or key in self._questions:
@@ -56,7 +59,7 @@ class Inbox:
         async def answer() -> None:
             try:
                 async with asyncio.timeout(INPUT_TIMEOUT):
-                    connection.post(wire.result(id, await self._ask(method, params, calls)))
+                    connection.post(wire.result(id, await ask()))
             except TimeoutError:
                 connection.post(wire.error(id, RpcError("The client did not answer in time.")))
             except RpcError as error:
@@ -65,13 +68,13 @@ class Inbox:
         self._questions[key] = self._gateway.spawn(answer())
         self._questions[key].add_done_callback(lambda _: self._questions.pop(key))
 
-    async def _ask(self, method: str, params: Json, calls: list[Relay]) -> Json:
+    async def _ask(self, server: Server, method: str, params: Json, calls: list[Relay]) -> Json:
         if calls:
             return await min(calls, key=lambda call: call.asking).ask(method, params)
         session = self._gateway.sole_client
         if session is None or not session.version:
             raise RpcError("gatelist cannot tell which client this request is for.")
-        require_capability(session.capabilities, method, params)
+        require_capability(server.spec.usable(session.capabilities), method, params)
         await session.initialized.wait()
         return await session.ask(method, params, None)
 

@@ -53,12 +53,16 @@ class Relay:
     def parked(self) -> bool:
         return self.request.done and self._parking is not None
 
+    @property
+    def _capabilities(self) -> Json:
+        return self.server.spec.usable(self.request.capabilities)
+
     def send(self, answers: object, upstream_state: str | None) -> None:
         request, params = self.request, self._target.params
         if self.connection.envelope is not None:
             meta = {
                 **params.get("_meta", {}),
-                wire.CAPABILITIES_KEY: revisions.relayable(request.capabilities),
+                wire.CAPABILITIES_KEY: revisions.relayable(self._capabilities),
             }
             # A legacy client gets log messages without asking for them.
             if level := request.log_level or (None if request.modern else "info"):
@@ -114,7 +118,7 @@ class Relay:
     async def ask(self, method: str, params: Json) -> Json:
         """A legacy server's own request, for the client of this call. Raises RpcError."""
         request = self.request
-        require_capability(request.capabilities, method, params)
+        require_capability(self._capabilities, method, params)
         if request.modern and request.method not in revisions.RETRIABLE:
             raise RpcError(f"The client cannot be asked during {request.method}.")
         self.asking += 1
@@ -183,7 +187,7 @@ class Relay:
             for name, each in wire.object_at(result, "inputRequests").items()
         }
         for method, params in questions.values():
-            require_capability(request.capabilities, method, params)
+            require_capability(self._capabilities, method, params)
         upstream = result.get("requestState")
         upstream = upstream if isinstance(upstream, str) else None
         if request.modern:

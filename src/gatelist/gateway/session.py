@@ -158,7 +158,7 @@ class Session:
             self.initialized.set()
         elif method == "notifications/roots/list_changed" and self.gateway.sole_client is self:
             for server in self.gateway.pool.servers:
-                if server.connection and server.connection.envelope is None:
+                if server.spec.roots and server.connection and server.connection.envelope is None:
                     server.connection.post(wire.notification(method))
 
     def _receive_batch(self, data: bytes) -> None:

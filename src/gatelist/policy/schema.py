@@ -81,6 +81,7 @@ SERVER = record(
         "headers": map_of(SCALAR),
         "oauth": _OAUTH,
         "protocol": choice("auto", "legacy").about("legacy: always begin with initialize."),
+        "roots": FLAG.about("false: do not tell the server the client's roots."),
         "start_timeout": POSITIVE.about("Seconds."),
         "call_timeout": POSITIVE.about("Seconds."),
         "disabled": FLAG,

@@ -165,7 +165,8 @@ class Server:
             async with asyncio.timeout(self.spec.start_timeout):
                 await transport.open(connection)
                 patience = min(_PROBE_PATIENCE, self.spec.start_timeout / 3) if probe else None
-                self.greeting = await greet(connection, self._host.capabilities, patience)
+                capabilities = self.spec.usable(self._host.capabilities)
+                self.greeting = await greet(connection, capabilities, patience)
                 greeted = True
                 self._probe = self.version == wire.MODERN_VERSION
                 await self._read_first_catalog(connection)

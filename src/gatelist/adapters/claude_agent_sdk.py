@@ -15,7 +15,7 @@ from gatelist.clients.hook.spellings import TOOL_STYLES
 from gatelist.config.servers import ServerSpec
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.server import State
-from gatelist.inventory.mcp.wire import Json, object_at
+from gatelist.inventory.mcp.wire import Json, says_read_only
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.patterns import as_list, literal_prefix
 
@@ -84,9 +84,8 @@ async def _tools_in_process(server: Any) -> list[Json]:
 
 def _served(gate: Gate, server: str, tool: Json) -> Tool:
     spell = TOOL_STYLES["claude"].spell
-    read_only = object_at(tool, "annotations").get("readOnlyHint") is True
     name = f"mcp__{spell(server)}__{spell(tool['name'])}"
-    return gate.mcp_tool(name, server, tool["name"], read_only)
+    return gate.mcp_tool(name, server, tool["name"], says_read_only(tool))
 
 
 def _skills(gate: Gate, options: ClaudeAgentOptions) -> Any:

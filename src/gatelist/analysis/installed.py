@@ -7,6 +7,7 @@ from pathlib import Path
 from gatelist.analysis.proof.examples import Item
 from gatelist.analysis.proof.widenings import Installed
 from gatelist.config.own_files import state_dir
+from gatelist.inventory.mcp.wire import says_read_only
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.project import Project
@@ -39,9 +40,4 @@ def _offered(projects: Sequence[Project], roots: Sequence[str]) -> Iterator[Item
     for project in projects:
         with suppress(GatelistError, OSError):
             for pinned in read_lock(project.lock_file).values():
-                yield from (Item(key, _says_read_only(each)) for key, each in pinned.items())
-
-
-def _says_read_only(definition: object) -> bool:
-    hints = definition.get("annotations") if isinstance(definition, dict) else None
-    return isinstance(hints, dict) and hints.get("readOnlyHint") is True
+                yield from (Item(key, says_read_only(each)) for key, each in pinned.items())

@@ -13,12 +13,11 @@ from gatelist.analysis.proof.names import BOOKKEEPING_TOOLS
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.analysis.proof.words import OutOfWork
 from gatelist.policy.arguments import Arguments
-from gatelist.policy.automaton import escape
 from gatelist.policy.call import Call
 from gatelist.policy.decision import Verdict
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.policy.keys import Item, Kind, instructions_key, parse_key
-from gatelist.policy.patterns import match_any
+from gatelist.policy.patterns import escape, match_any
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import Profile
 from gatelist.policy.schema import checked_profile

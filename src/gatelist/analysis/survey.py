@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from gatelist.config.servers import ServerSpec
 from gatelist.inventory.mcp.pool import Pool
+from gatelist.inventory.mcp.wire import says_read_only
 from gatelist.inventory.native import TOOLS
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Decision, Verdict
@@ -153,6 +154,4 @@ def _tool_entry(key: str, group: str, alias: str, definition: Mapping[str, Any])
     # The three fields that every model API is sent.
     sent = {"name": alias, "description": description, "parameters": definition.get("inputSchema")}
     tokens = estimate_tokens(json.dumps(sent, separators=(",", ":"), ensure_ascii=False))
-    hints = definition.get("annotations")
-    read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
-    return Entry(key, group, definition["name"], description, tokens, read_only)
+    return Entry(key, group, definition["name"], description, tokens, says_read_only(definition))

@@ -1,22 +1,11 @@
 """Globs as automata, for questions about every possible name."""
 
-import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-# A star, a class as fnmatch reads one, or one character.
-_TOKEN = r"(?s)\*+|\[!?+\]?+[^\]]*\]|."
+from gatelist.policy.patterns import tokens
+
 _PLAIN_CHARACTERS = "xyzqjkwvabcdefghilmnoprstu0123456789"
-
-
-def tokens(pattern: str) -> list[str]:
-    """Each is `*`, or a glob that matches exactly one character."""
-    return ["*" if token[0] == "*" else token for token in re.findall(_TOKEN, pattern)]
-
-
-def escape(name: str) -> str:
-    """The glob that matches only this name."""
-    return re.sub(r"[*?\[]", r"[\g<0>]", name)
 
 
 class Automaton:

@@ -39,6 +39,18 @@ def matches_everything(pattern: str) -> bool:
     return bool(pattern) and not pattern.strip("*")
 
 
+def tokens(pattern: str) -> list[str]:
+    """Each is `*`, or a glob that matches exactly one character."""
+    return ["*" if token[0] == "*" else token for token in re.findall(_TOKEN, pattern)]
+
+
+def escape(text: str, keep: str = "") -> str:
+    """A glob for this text, in which only the characters of `keep` stay special."""
+    return re.sub(r"[*?\[]", lambda found: found[0] if found[0] in keep else f"[{found[0]}]", text)
+
+
+# A star, a class as fnmatch reads one, or one character.
+_TOKEN = r"(?s)\*+|\[!?+\]?+[^\]]*\]|."
 _WILDCARD = re.compile(r"[*?\[\]]")
 _Buckets = dict[int, dict[str, list[int]]]
 

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gatelist.policy.automaton import Automaton, escape, tokens
+from gatelist.policy.automaton import Automaton
 from gatelist.policy.lists import FULL_TOOLSET
-from gatelist.policy.patterns import literal_prefix, match_any
+from gatelist.policy.patterns import escape, literal_prefix, match_any, tokens
 from gatelist.policy.profile import Profile
 
 

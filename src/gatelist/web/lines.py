@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from gatelist.config.documents import Document, parse_json, parse_yaml, read_text
+from gatelist.config.documents import Document, is_json, parse_json, parse_yaml, read_text
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
 from gatelist.project import Project
@@ -40,7 +40,7 @@ class PolicyLines:
 
 def _text_of(document: Document, path: Path) -> str | None:
     """None if the file is no longer the one that was loaded."""
-    parse = parse_json if path.suffix.lower().startswith(".json") else parse_yaml
+    parse = parse_json if is_json(path) else parse_yaml
     try:
         text = read_text(path, document.name)
         return text if parse(text, document.name) == document else None

@@ -7,11 +7,10 @@ from gatelist.analysis.findings import Finding
 from gatelist.analysis.lint.blame import ByNamespace, culprits, described, lists_of, never
 from gatelist.analysis.proof.examples import example
 from gatelist.analysis.proof.verdicts import Model
-from gatelist.policy.automaton import escape
 from gatelist.policy.decision import Verdict
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import parse_key
-from gatelist.policy.patterns import match_any
+from gatelist.policy.patterns import escape, match_any
 from gatelist.policy.profile import Profile
 from gatelist.policy.surroundings import Traits
 

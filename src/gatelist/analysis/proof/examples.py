@@ -13,8 +13,9 @@ from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
 from gatelist.analysis.proof.solver import Solution
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.policy.arguments import Arguments
-from gatelist.policy.automaton import Automaton, tokens
+from gatelist.policy.automaton import Automaton
 from gatelist.policy.decision import Decision
+from gatelist.policy.patterns import tokens
 from gatelist.policy.policy import Policy
 from gatelist.policy.rules import Rule
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
 from gatelist.analysis.proof.words import Glob
 from gatelist.clients.names import BOOKKEEPING
-from gatelist.policy.automaton import escape
 from gatelist.policy.lists import FULL_TOOLSET, Place
-from gatelist.policy.patterns import literal_prefix, matches_everything
+from gatelist.policy.patterns import escape, literal_prefix, matches_everything
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import PLAN_TOOLS, Profile
 from gatelist.policy.surroundings import PLUGIN_SERVER_SEPARATOR

@@ -11,8 +11,8 @@ from gatelist.analysis.proof.names import Names
 from gatelist.analysis.proof.solver import Solution
 from gatelist.analysis.proof.verdicts import Limits, Model
 from gatelist.analysis.proof.words import OutOfWork
-from gatelist.policy.automaton import escape
 from gatelist.policy.decision import STRICTNESS, Decision
+from gatelist.policy.patterns import escape
 from gatelist.policy.policy import Policy
 
 MAX_WITNESSES = 20  # for each kind of key

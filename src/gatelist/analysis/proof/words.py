@@ -12,8 +12,8 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from gatelist.policy.automaton import Automaton, tokens
-from gatelist.policy.patterns import literal_prefix
+from gatelist.policy.automaton import Automaton
+from gatelist.policy.patterns import literal_prefix, tokens
 
 # No token but a star reads it, as with a word that a shell computes.
 _HOLE = ""

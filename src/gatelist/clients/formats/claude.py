@@ -14,12 +14,12 @@ from gatelist.clients.formats.claude_rules import (
 )
 from gatelist.clients.formats.draft import Draft, identifier, server_id
 from gatelist.clients.formats.files import File
-from gatelist.clients.formats.globs import escape, is_literal
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import EDITING, Profile, Rule, key_pattern
 from gatelist.clients.formats.servers import add_servers
 from gatelist.clients.names import DELEGATE, SKILL, TOOLS
 from gatelist.policy.errors import nearest
+from gatelist.policy.patterns import escape, is_literal
 
 SETTINGS_KEYS = (
     *("permissions", "hooks", "agent", "disableAllHooks", "skillOverrides", "mcpServers"),

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from gatelist.clients.formats.conditions import command_condition
 from gatelist.clients.formats.draft import Draft, identifier, server_id
-from gatelist.clients.formats.globs import escape, is_literal, may_overlap, with_dots
+from gatelist.clients.formats.globs import may_overlap, with_dots
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import EDITING, Rule, key_pattern
 from gatelist.clients.names import DELEGATE, SKILL, TOOLS, our_name
+from gatelist.policy.patterns import escape, is_literal
 
 _NOTEBOOKS = {"path": ["*.ipynb"]}
 _FILE_TOOLS = ("read", "edit", "write", "glob", "grep", "list")

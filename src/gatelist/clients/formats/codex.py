@@ -9,11 +9,11 @@ from pathlib import PurePath
 from gatelist.clients.formats.conditions import OUTSIDE_PROJECT
 from gatelist.clients.formats.draft import Draft, identifier
 from gatelist.clients.formats.files import File
-from gatelist.clients.formats.globs import escape
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import EDITING, Profile, Rule
 from gatelist.clients.formats.servers import add_servers
 from gatelist.policy.errors import ConfigError
+from gatelist.policy.patterns import escape
 
 _SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
 _DECISIONS = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}

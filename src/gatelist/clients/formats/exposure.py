@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gatelist.config.documents import Problem
 from gatelist.inventory.mcp.pool import Pool
 from gatelist.inventory.mcp.server import State
-from gatelist.inventory.mcp.wire import object_at
+from gatelist.inventory.mcp.wire import says_read_only
 from gatelist.policy.keys import mcp_tool_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
@@ -115,10 +115,7 @@ def list_tools(project: Project) -> Catalogs:
         async with Pool(specs.values(), project.state_dir) as pool:
             await pool.settled()
             return {
-                server.name: {
-                    tool["name"]: object_at(tool, "annotations").get("readOnlyHint") is True
-                    for tool in server.catalog.tools
-                }
+                server.name: {tool["name"]: says_read_only(tool) for tool in server.catalog.tools}
                 for server in pool.servers
                 if server.state is State.RUNNING
             }

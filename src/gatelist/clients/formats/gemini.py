@@ -8,11 +8,11 @@ from gatelist.clients.formats.conditions import command_condition
 from gatelist.clients.formats.draft import Draft, identifier, server_id
 from gatelist.clients.formats.files import File
 from gatelist.clients.formats.gemini_rules import policy_rules, tool_patterns
-from gatelist.clients.formats.globs import escape
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import Profile, Rule, key_pattern
 from gatelist.clients.formats.servers import add_servers
 from gatelist.clients.names import TOOLS
+from gatelist.policy.patterns import escape
 
 _SETTINGS_KEYS = ("mcpServers", "mcp", "tools", "coreTools", "excludeTools", "skills", "hooks")
 _NESTED_KEYS = {

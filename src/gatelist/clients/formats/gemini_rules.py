@@ -5,10 +5,11 @@ from typing import Any
 
 from gatelist.clients.formats.conditions import command_condition, flat_mcp_pattern
 from gatelist.clients.formats.draft import Draft, server_id
-from gatelist.clients.formats.globs import escape, from_regex, may_overlap
+from gatelist.clients.formats.globs import from_regex, may_overlap
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import Rule, key_pattern
 from gatelist.clients.names import TOOLS
+from gatelist.policy.patterns import escape
 
 _DECISIONS = {"deny": "deny", "ask_user": "ask", "allow": "allow"}
 _CLASS_NAMES = {

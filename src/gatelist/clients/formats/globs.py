@@ -4,6 +4,8 @@ import re
 from fnmatch import fnmatchcase
 from itertools import product
 
+from gatelist.policy.patterns import escape, is_literal, literal_prefix
+
 _MAX_ALTERNATIVES = 32
 _REGEX_PIECE = re.compile(r"\((?:\?:)?([^()]*)\)|\\s[+*]?|\.[*+]?|\\\W|[^\\()\[\]{}*+?^$]")
 _REGEX_MEANINGS = {
@@ -16,18 +18,9 @@ _REGEX_MEANINGS = {
 }
 
 
-def escape(text: str, keep: str = "") -> str:
-    """A glob in which only the characters of `keep` are special."""
-    return "".join(f"[{each}]" if each in "*?[" and each not in keep else each for each in text)
-
-
 def with_dots(tool: str) -> str:
     """Claude Code and opencode write a dot in an MCP tool's name as `_`. This matches either."""
     return tool.replace("_", "[_.]")
-
-
-def is_literal(pattern: str) -> bool:
-    return _head(pattern) == pattern
 
 
 def may_overlap(one: str, other: str) -> bool:
@@ -36,7 +29,8 @@ def may_overlap(one: str, other: str) -> bool:
         return fnmatchcase(one, other)
     if is_literal(other):
         return fnmatchcase(other, one)
-    return _head(one).startswith(_head(other)) or _head(other).startswith(_head(one))
+    heads = sorted(map(literal_prefix, (one, other)), key=len)
+    return heads[1].startswith(heads[0])
 
 
 def from_regex(regex: str) -> list[str] | None:
@@ -68,7 +62,3 @@ def _pieces(branch: str) -> list[list[str]] | None:
             return None
         position = found.end()
     return pieces
-
-
-def _head(pattern: str) -> str:
-    return re.split(r"[*?\[]", pattern, maxsplit=1)[0]

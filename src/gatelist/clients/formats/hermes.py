@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from gatelist.clients.formats.conditions import command_condition
 from gatelist.clients.formats.draft import Draft, identifier, server_id
 from gatelist.clients.formats.files import File
-from gatelist.clients.formats.globs import escape
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import Profile, Rule, key_pattern
 from gatelist.clients.formats.servers import add_servers
 from gatelist.clients.names import DELEGATE, SKILL
+from gatelist.policy.patterns import escape
 
 _WEB = ("web_search", "web_fetch")
 _TERMINAL = ("bash", "process", "process_manage")

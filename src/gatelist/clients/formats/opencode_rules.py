@@ -12,9 +12,10 @@ from gatelist.clients.formats.conditions import (
     wildcard_paths,
 )
 from gatelist.clients.formats.draft import identifier
-from gatelist.clients.formats.globs import escape, is_literal, may_overlap
+from gatelist.clients.formats.globs import may_overlap
 from gatelist.clients.formats.profiles import Rule
 from gatelist.policy.decision import STRICTNESS, Verdict
+from gatelist.policy.patterns import escape, is_literal
 
 # Our keys, and the permission that opencode asks for each.
 PERMISSIONS = {

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from gatelist.clients.formats.globs import is_literal, may_overlap
+from gatelist.clients.formats.globs import may_overlap
 from gatelist.clients.names import DELEGATE, SKILL
+from gatelist.policy.patterns import is_literal
 
 BLOCKS = ("tools", "skills", "mcp", "agents")
 EDITING = ("edit", "write")

@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from gatelist.clients.formats.draft import Draft, server_id
-from gatelist.clients.formats.globs import escape
 from gatelist.clients.formats.nodes import Node
 from gatelist.clients.formats.profiles import Profile, Rule
 from gatelist.clients.formats.variables import Scrubber
+from gatelist.policy.patterns import escape
 
 ADDRESS_KEYS = ("command", "url", "httpUrl", "serverUrl")
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import yaml
 
 from gatelist.clients.wiring.settings import Settings
-from gatelist.config.documents import parse_yaml
+from gatelist.config.documents import is_json, parse_yaml
 from gatelist.policy.errors import ConfigError
 
 KEY = "skill_dirs"
@@ -15,7 +15,7 @@ KEY = "skill_dirs"
 
 def with_skill_dirs(text: str, name: str, folders: Sequence[str] | None) -> str:
     """None takes the key out."""
-    if name.lower().endswith((".json", ".jsonc", ".json5")):
+    if is_json(name):
         return _in_json(Settings(name, text), folders)
     bare = text.removeprefix("\ufeff")
     document = parse_yaml(bare, name)

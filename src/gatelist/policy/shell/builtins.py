@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from gatelist.policy.arguments import MAX_PATH_LENGTH
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import GLOB_SETTINGS, as_typed
 from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.limits import STEP
 from gatelist.policy.shell.options import read_options
-from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place
+from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.scope import Outcome, Scope, regardless
 from gatelist.policy.shell.syntax import ASSIGNMENT
 from gatelist.policy.shell.wrappers import script_run

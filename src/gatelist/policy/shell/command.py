@@ -1,9 +1,10 @@
 """What reading a line gives, and how a `command` pattern is matched against it."""
 
-import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
+
+from gatelist.policy.patterns import tokens
 
 # Stands for text that is computed at run time. No line holds a NUL, so nothing collides with it.
 HOLE = "\0"
@@ -65,8 +66,7 @@ class _Glob:
     """A glob as an automaton. Bit n of a state says that its first n items may have matched."""
 
     def __init__(self, glob: str) -> None:
-        found = re.findall(r"\*+|\[!?+\]?+[^\]]*\]|.", glob, re.DOTALL)
-        self._items = ["*" if item[0] == "*" else item for item in found]
+        self._items = tokens(glob)
         self._stars = sum(1 << n for n, item in enumerate(self._items) if item == "*")
         self._end = 1 << len(self._items)
         self._takers = {HOLE: 0}

@@ -5,13 +5,15 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
+from gatelist.policy.arguments import MAX_PATH_LENGTH
+from gatelist.policy.patterns import escape
 from gatelist.policy.shell.command import HOLE
 from gatelist.policy.shell.expansion import Field
 from gatelist.policy.shell.find import found_by
 from gatelist.policy.shell.git import git_options
 from gatelist.policy.shell.operands import paths_in
 from gatelist.policy.shell.options import program, read_options
-from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place, escape_glob
+from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.wrappers import SHELLS, only_wraps
 
 _READER_NAMES = (
@@ -240,5 +242,5 @@ def _entries(source: str, place: Place, contents: bool) -> list[str]:
     name = posixpath.basename(source.rstrip("/"))
     if HOLE in source or not (contents or name in (".", "..")):
         return [name]
-    found = (path for stars in ("*", ".*") for path in place.glob(f"{escape_glob(source)}/{stars}"))
+    found = (path for stars in ("*", ".*") for path in place.glob(f"{escape(source)}/{stars}"))
     return [posixpath.basename(path) for path in found]

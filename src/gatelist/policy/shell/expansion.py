@@ -7,9 +7,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from gatelist.policy.arguments import MAX_PATH_LENGTH
+from gatelist.policy.patterns import escape
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.limits import STEP
-from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place, escape_glob
+from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.syntax import Part, Word
 
 STREAM = "/dev/fd/63"
@@ -160,7 +162,7 @@ def _python_glob(marked: str) -> str:
     def convert(found: re.Match[str]) -> str:
         text = found[0]
         if text[0] == "\\":
-            return escape_glob(text[1])
+            return escape(text[1])
         return "?" if re.search(r"[\\\[^]", text[1:]) else text
 
     bracket = r"\[[!^]?\]?(?:\[[:=.][^\]]{1,16}\]|\\.|[^\]/]){0,256}+\]"

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import product, takewhile
 
+from gatelist.policy.patterns import escape
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import Field
 from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.limits import STEP, Reading
-from gatelist.policy.shell.place import Place, escape_glob
+from gatelist.policy.shell.place import Place
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")
@@ -42,7 +43,7 @@ def found_by(arguments: Sequence[str], place: Place) -> list[str]:
         place.reading.spend(_MAX_FOUND * (STEP + len(unwanted)))
         found += (
             path
-            for path in sampler.glob(f"{escape_glob(root)}/{glob}")[:_MAX_FOUND]
+            for path in sampler.glob(f"{escape(root)}/{glob}")[:_MAX_FOUND]
             if not any(fnmatchcase(part, name) for part in path.split("/") for name in unwanted)
         )
     return found

@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from gatelist.policy.arguments import MAX_PATH_LENGTH
 from gatelist.policy.shell.command import HOLE, Command
 from gatelist.policy.shell.expansion import Field
 from gatelist.policy.shell.git import git_options
 from gatelist.policy.shell.options import read_options
-from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place
+from gatelist.policy.shell.place import Place
 
 
 def files_read(arguments: Iterable[str], place: Place) -> list[str]:

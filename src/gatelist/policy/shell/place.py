@@ -6,14 +6,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from gatelist.policy.files import Files
+from gatelist.policy.patterns import escape
 from gatelist.policy.shell.limits import STEP, Reading
 
 MAX_MATCHES = 2000
-MAX_PATH_LENGTH = 4096
-
-
-def escape_glob(text: str) -> str:
-    return re.sub(r"[*?[]", r"[\g<0>]", text)
 
 
 class Place(NamedTuple):
@@ -51,7 +47,7 @@ class Place(NamedTuple):
     def _level(self, folders: list[str], segment: str, ending: str) -> list[str]:
         found: list[str] = []
         for folder in folders:
-            found += self.files.glob(escape_glob(folder) + segment + ending, MAX_MATCHES + 1)
+            found += self.files.glob(escape(folder) + segment + ending, MAX_MATCHES + 1)
             found += (folder + name + ending for name in self._made_in(folder, segment))
             if len(found) > MAX_MATCHES:
                 self.reading.doubt(f"a glob in it matches more than {MAX_MATCHES} paths")

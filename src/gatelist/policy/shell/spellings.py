@@ -3,9 +3,10 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from gatelist.policy.arguments import MAX_PATH_LENGTH
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import as_typed
-from gatelist.policy.shell.place import MAX_PATH_LENGTH, Place
+from gatelist.policy.shell.place import Place
 
 
 def spell(argv: Sequence[str], place: Place, start: str) -> Iterator[str]:

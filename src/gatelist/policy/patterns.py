@@ -52,7 +52,9 @@ def escape(text: str, keep: str = "") -> str:
 # A star, a class as fnmatch reads one, or one character.
 _TOKEN = r"(?s)\*+|\[!?+\]?+[^\]]*\]|."
 _WILDCARD = re.compile(r"[*?\[\]]")
-_Buckets = dict[int, dict[str, list[int]]]
+# For each pattern, text that a match must contain, and its position.
+_Bucket = list[tuple[str, int]]
+_Buckets = dict[int, dict[str, _Bucket]]
 
 
 class Patterns:
@@ -67,33 +69,39 @@ class Patterns:
         self._exact: dict[str, list[int]] = {}
         self._by_start: _Buckets = {}
         self._by_end: _Buckets = {}
-        self._by_middle: dict[str, list[int]] = {}
+        self._by_middle: dict[str, _Bucket] = {}
         for index, pattern in enumerate(self.written):
-            self._bucket_for(pattern).append(index)
+            if is_literal(pattern):
+                self._exact.setdefault(pattern, []).append(index)
+            else:
+                needed = longest_literal(pattern)
+                self._bucket_for(pattern, needed).append((needed, index))
 
-    def _bucket_for(self, pattern: str) -> list[int]:
-        start, *rest = _WILDCARD.split(pattern)
-        if not rest:
-            return self._exact.setdefault(pattern, [])
-        end = rest[-1]
-        if end and len(end) > len(start):
+    def _bucket_for(self, pattern: str, middle: str) -> _Bucket:
+        start, *_, end = _WILDCARD.split(pattern)
+        if len(end) > len(start):
             return self._by_end.setdefault(len(end), {}).setdefault(end, [])
         if start:
             return self._by_start.setdefault(len(start), {}).setdefault(start, [])
-        return self._by_middle.setdefault(longest_literal(pattern), [])
+        return self._by_middle.setdefault(middle, [])
 
     def matching(self, name: str) -> list[int]:
         """The positions of the patterns that match, in order."""
         if not self.written:
             return []
-        likely: list[int] = []
+        likely: _Bucket = []
         for length, starts in self._by_start.items():
             likely += starts.get(name[:length], ())
         for length, ends in self._by_end.items():
             likely += ends.get(name[-length:], ())
-        for middle in filter(name.__contains__, self._by_middle):
-            likely += self._by_middle[middle]
-        found = [index for index in likely if fnmatchcase(name, self.written[index])]
+        for middle in self._by_middle:
+            if middle in name:
+                likely += self._by_middle[middle]
+        found = [
+            index
+            for needed, index in likely
+            if needed in name and fnmatchcase(name, self.written[index])
+        ]
         found += self._exact.get(name, ())
         found.sort()
         return found

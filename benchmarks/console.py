@@ -79,8 +79,11 @@ def _rows(page: Page, url: str, file: Path) -> Rows:
 
 
 def measure() -> Rows:
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        return [("skipped", "install chromium")]
     with project(_policy()) as file, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         command = [*GATELIST, "web", "--port", "0", "-c", str(file)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as console:

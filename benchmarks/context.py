@@ -1,6 +1,7 @@
 """The context that the example's agents save, in front of real servers' recorded tool lists."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,12 +11,13 @@ import yaml
 from benchmarks.hook import EXAMPLE
 from benchmarks.rounds import GATELIST, Rows, project, server_entry
 
-CATALOGS = Path(__file__).parents[2] / "shared/corpus/catalogs"
+_CORPUS = Path(__file__).parents[2] / "shared/corpus/catalogs"
+CATALOGS = Path(os.environ.get("BENCHMARK_CATALOGS", _CORPUS)).absolute()
 
 
 def measure() -> Rows:
     if not CATALOGS.is_dir():
-        return [("skipped", "there are no catalogs beside this checkout")]
+        return [("skipped", "set BENCHMARK_CATALOGS to a folder of recorded tool lists")]
     policy = yaml.safe_load(EXAMPLE.read_text())
     policy["servers"] = {file.stem: server_entry(file) for file in sorted(CATALOGS.glob("*.json"))}
     with project(policy) as file:

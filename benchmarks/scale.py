@@ -1,14 +1,13 @@
 """Time and peak memory at a usual size and at ten times that, and memory over 200,000 calls."""
 
 import json
-import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
 
-from benchmarks.rounds import GATELIST, Rows, project, server_entry
+from benchmarks.rounds import GATELIST, PEERS, Rows, project, server_entry
 from benchmarks.stdio import ECHO, HELLO, connected, policy, serve
 from gatelist import Project
 from gatelist.runtime.guard import Guard
@@ -55,20 +54,11 @@ def _team(size: int) -> Iterator[Path]:
 
 
 def _cost(arguments: list[str], file: Path) -> tuple[float, float]:
-    start = perf_counter()
-    with subprocess.Popen(
-        [*GATELIST, *arguments],
-        cwd=file.parent,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        assert process.stdin
-        process.stdin.write(LISTING.encode())
-        process.stdin.close()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    command = [sys.executable, str(PEERS / "cost.py"), *GATELIST, *arguments]
+    seconds, megabytes = subprocess.check_output(
+        command, cwd=file.parent, input=LISTING, text=True
+    ).split()
+    return float(seconds), float(megabytes)
 
 
 def _soak() -> str:

@@ -15,6 +15,7 @@ from gatelist.cli.chat_screen import Screen
 from gatelist.cli.exits import INTERRUPTED, OK
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
+from gatelist.runtime.stopping import on_signal
 
 
 def run_session(project: Project, chat: ChatService, first: Message, as_json: bool) -> int:
@@ -36,8 +37,7 @@ async def _until_signalled(chat: ChatService, work: Coroutine[Any, Any, int]) ->
     """A signal ends the work, and leaves the servers to be stopped in good order."""
     async with chat:
         task = asyncio.create_task(work)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        on_signal(task.cancel)
         await asyncio.wait([task])
     return INTERRUPTED if task.cancelled() else task.result()
 

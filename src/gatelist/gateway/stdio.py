@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import os
-import signal
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,6 +14,7 @@ from gatelist.gateway.telemetry import Telemetry, exporting
 from gatelist.inventory.mcp import wire
 from gatelist.inventory.mcp.lines import LineReader, LineWriter
 from gatelist.inventory.mcp.wire import RequestId, RpcError
+from gatelist.runtime.stopping import on_signal
 
 # With this much unread by the client, nothing more is taken from it or from the servers.
 HIGH_WATER_BYTES = 1024 * 1024
@@ -39,8 +39,7 @@ async def _serve(
     was_blocking = os.get_blocking(_STDOUT)
     client = _Client(gateway)
     following = asyncio.create_task(reloader.follow(gateway.update))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, client.conversation.cancel)
+    on_signal(client.conversation.cancel)
     try:
         with suppress(asyncio.CancelledError):
             await client.conversation

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import resource
-import signal
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -28,6 +27,7 @@ from gatelist.policy.errors import GatelistError, suggest
 from gatelist.project import Project
 from gatelist.runtime.database import open_database
 from gatelist.runtime.pins import read_lock
+from gatelist.runtime.stopping import on_signal
 
 if TYPE_CHECKING:
     from gatelist.gateway.http.oidc import Issuer
@@ -126,8 +126,7 @@ async def _serve(
     endpoint = Endpoint(gateways, callers, origins, challenge(issuer))
     server = _server(create_app(endpoint, project.state_dir, issuer, origins.foreign))
     stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    on_signal(stop.set)
     # If one of these fails the gateway ends, rather than serve with no reload or revocation.
     duties = [
         asyncio.create_task(work)

@@ -169,6 +169,7 @@ def named_calls():
 
 def calls_with_arguments(rng):
     pools = {"command": LINES, "path": PATHS, "url": URLS, "n": VALUES}
+    pools |= {"N": VALUES[:5], "PATH": PATHS[:4], "Command": LINES[:2], "cwd": ["src", "door"]}
     calls = [None, {}, *({name: value} for name, pool in pools.items() for value in pool)]
     for _ in range(40):
         names = rng.sample(list(pools), rng.randint(2, 4))

@@ -137,7 +137,7 @@ def test_tighter_conditions_are_proved_narrower(compare, old, new):
             ["allow tools:read path: 'a/**'", "ask tools:read"],
             ["ask tools:read"],
             "tools:read",
-            {"path": {}},
+            {"path": 0},
         ),
         # A deny that matches nothing new still made an unreadable line an ask.
         (["deny tools:bash command: '[b-a]'"], [], "tools:bash", {"command": 'eval "$x"'}),

@@ -13,8 +13,8 @@ def judge(load):
             for action, when in rules
         ]
         policy = load(json.dumps({"agents": {"a": {"rules": written, **profile}}})).policy("a")
-        return lambda key="tools:read", cwd=None, **arguments: (
-            policy.decide(key, arguments, cwd).verdict
+        return lambda key="tools:read", cwd=None, arguments=None, **named: (
+            policy.decide(key, arguments or named, cwd).verdict
         )
 
     return judge
@@ -97,13 +97,73 @@ def test_a_link_does_not_lead_out_of_an_allowed_folder(judge, write, tmp_path):
         {"path": "./" * 3000 + ".env"},
         {"path": "x\n" * 3000 + "/../.env"},
         {"path": 7},
-        {"path": None},
-        {"path": {"name": "a"}},
+        {"source": {"name": ".env"}},
+        {"files": {".env": "A=1"}},
+        {"PATH": ".env"},
+        {"path": "a", "Path": ".env"},
+        {"FILE_PATH": ".env"},
+        {"\u017fource": ".env"},
+        {"filepath": ".env"},
+        {"file-name": ".env"},
+        {"target_file": ".env"},
+        {"outputDir": ".env"},
+        {"src": "a", "dst": ".env"},
+        {"from": ".env", "to": "a"},
         {"path": "a\0b"},
     ],
 )
 def test_a_denied_or_unreadable_path_denies_under_any_name(judge, arguments):
     assert judge(("deny", {"path": ".env"}))("mcp:fs/tool", **arguments) == "deny"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"path": None},
+        {"paths": ["a", None], "url": None, "command": None, "force": None},
+        {"source": {"type": "base64", "data": "QUJD"}},
+        {"destination": {"id": 7, "folder": None}},
+        {"max_files": 3, "include_dirs": True, "profile": ".env"},
+        {"query": ".env", "to": "ada@example.org"},
+    ],
+)
+def test_null_is_absent_and_a_mapping_is_searched(judge, arguments):
+    whens = {"path": ".env"}, {"host": "*"}, {"command": "*"}, {"args": {"force": "*"}}
+    assert judge(*(("deny", when) for when in whens))("mcp:fs/tool", **arguments) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("when", "name", "value"),
+    [
+        ({"path": "docs/**"}, "path", "docs/a"),
+        ({"command": "git push*"}, "command", "git push"),
+        ({"host": "a.test"}, "url", "a.test/x"),
+        ({"args": {"branch": "main"}}, "branch", "main"),
+    ],
+)
+def test_only_a_restriction_reads_a_name_in_any_letter_case(judge, when, name, value):
+    for spelt in (name.upper(), name.title()):
+        assert judge(("ask", when))("mcp:s/t", **{spelt: value}) == "ask"
+        assert judge(("ask", when))("mcp:s/t", **{spelt: "other"}) == "allow"
+        assert judge(("deny", when))("mcp:s/t", **{name: "other", spelt: value}) == "deny"
+        assert judge(("allow", when), ("deny", None))("mcp:s/t", **{spelt: value}) == "deny"
+    assert judge(("allow", when), ("deny", None))("mcp:s/t", **{name: value}) == "allow"
+
+
+@pytest.mark.parametrize("key", ["mcp:shell/run", "tools:custom", "tools:bash"])
+@pytest.mark.parametrize("name", ["cwd", "workdir", "working_directory", "workingDir", "CWD"])
+def test_a_calls_own_folder_is_where_its_line_and_its_paths_start(judge, write, key, name):
+    for file in ("vault/key", "app/key", ".gatelist/agents/b.yaml"):
+        write(file, "{}")
+
+    def verdict(folder, **arguments):
+        return judge(("deny", {"path": "vault/**"}))(key, arguments={name: folder, **arguments})
+
+    assert verdict("vault", command="cat key") == verdict("vault", path="key") == "deny"
+    assert verdict("app", command="cat ../vault/key") == verdict("vault", command="ls") == "deny"
+    assert verdict(".gatelist/agents", command="echo > b.yaml") == "deny"
+    assert verdict("app", command="cat vault/key") == "deny"  # the tool may ignore the folder
+    assert verdict("app", command="cat key") == verdict("app", path="key") == "allow"
 
 
 def test_an_argument_that_no_rule_reads_may_have_any_type(judge):

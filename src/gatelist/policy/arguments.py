@@ -2,25 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from gatelist.policy.argument_names import PathName, meaning_of
 from gatelist.policy.shape import scalar_text
 
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 MAX_PATHS = 2_000
 MAX_PATH_LENGTH = 4_096
+MAX_FOLDERS = 15
 MAX_URL_LENGTH = 65_536
 
 Arguments = Mapping[str, Any]
 
-_PATH_NAMES = frozenset(
-    ("path", "paths", "file", "files", "filename", "directory", "source", "destination")
-)
-_PATH_ENDINGS = ("_path", "Path", "_paths", "Paths")
-_FOLDER_NAMES = frozenset(("path", "directory", "cwd", "dir", "root", "workdir"))
-_URL_NAMES = frozenset(("url", "urls", "uri", "uris"))
-_URL_ENDINGS = ("_url", "Url", "URL", "_urls", "Urls", "_uri", "Uri")
 _WEB_SCHEMES = ("http", "https", "ws", "wss", "ftp")
 
 
@@ -32,101 +27,162 @@ class TooLarge(ValueError):
     """Arguments past a limit. The call is denied, since not all of it could be judged."""
 
 
-def path_arguments(arguments: Arguments, *, strict: bool = True) -> list[str]:
-    """Each path, at any depth. Unless `strict`, what cannot be read is skipped."""
-    paths: list[str] = []
-    for name, value in _named_values(arguments):
-        is_path = name in _PATH_NAMES or name.endswith(_PATH_ENDINGS)
+class Found(NamedTuple):
+    """The paths or the hosts of a call."""
+
+    # Each with whether it surely is one. A guess can restrict a call, and never allows it.
+    values: Mapping[str, bool]
+    # Why an argument cannot be read, if that is so.
+    fault: str = ""
+
+
+class _Value(NamedTuple):
+    name: str  # of the nearest key
+    value: object
+    in_path: bool  # it is within a mapping that is named as a path
+
+
+def path_arguments(arguments: Arguments) -> list[str]:
+    found = find_paths(arguments)
+    if found.fault:
+        raise Unreadable(found.fault)
+    return list(found.values)
+
+
+def find_paths(arguments: Arguments) -> Found:
+    """Each path, at any depth."""
+    paths: dict[str, bool] = {}
+    fault = ""
+    for name, value, in_path in _named_values(arguments):
+        meaning = meaning_of(name)
+        texts = [name] if in_path and _is_path_like(name) else []
+        sure = False
         if isinstance(value, str):
-            is_file_url = value[:5].lower() == "file:" and (is_path or _is_url_name(name))
+            sure = meaning.path in (PathName.ALWAYS, PathName.IF_TEXT) and not _only_starts(name)
+            may_be = in_path or meaning.path is PathName.IF_PATH_LIKE
+            is_path = sure or (may_be and _is_path_like(value))
+            is_file_url = value[:5].lower() == "file:" and (sure or may_be or meaning.url)
             if is_file_url:
-                paths.append(_path_of_file_url(value))
+                texts.append(_path_of_file_url(value))
             # A server may not know URLs, and `file:x#/../.env` is a relative path too.
             if is_path and not (is_file_url and value[5:8] == "///" and ".." not in value):
-                paths.append(value)
-        elif is_path and strict and not _holds_a_path(value):
-            raise Unreadable(f"the argument '{name}' is not a path or a list of paths")
+                texts.append(value)
+            sure = (sure or meaning.url) and meaning.usual_spelling
+        elif meaning.path is PathName.ALWAYS and not isinstance(value, Mapping):
+            fault = fault or f"the argument '{name}' is not a path or a list of paths"
+        for text in texts:
+            paths[text] = sure or paths.get(text, False)
     if len(paths) > MAX_PATHS:
         raise TooLarge(f"a call has at most {MAX_PATHS} paths")
-    return paths
+    return Found(paths, fault)
 
 
-def hosts(arguments: Arguments, *, strict: bool = True) -> list[str]:
+def _only_starts(name: str) -> bool:
+    """`workdir` says where a call runs, and `directory` may be what it works on."""
+    return meaning_of(name).folder and bool(re.match(r"(?i)work|current|chdir", name))
+
+
+def _is_path_like(text: str) -> bool:
+    return bool(re.search(r"[./]", text)) and not re.search(r"[\n\0]|^\w+://|^[^/]*[@ ]", text)
+
+
+def find_hosts(arguments: Arguments) -> Found:
     """The host of each argument that is named as a URL, or that is a web address."""
-    found: dict[str, None] = {}
-    for name, value in _named_values(arguments):
-        if _is_url_name(name) or (
-            isinstance(value, str) and re.fullmatch(r"(?i)https?://\S+", value)
-        ):
+    found: dict[str, bool] = {}
+    fault = ""
+    for name, value, _ in _named_values(arguments):
+        meaning = meaning_of(name)
+        is_address = isinstance(value, str) and bool(re.fullmatch(r"(?i)https?://\S+", value))
+        if meaning.url or is_address:
             try:
-                found[_host(name, value)] = None
-            except ValueError as error:
-                if strict:
-                    raise Unreadable(f"the argument '{name}' is not a plain URL") from error
-    return [host for host in found if host]
+                if host := host_of(value):
+                    found[host] = is_address or meaning.usual_spelling or found.get(host, False)
+            except ValueError:
+                fault = fault or f"the argument '{name}' is not a plain URL"
+    return Found(found, fault)
 
 
-def folder_arguments(arguments: Arguments) -> list[str]:
+def working_folders(arguments: Arguments) -> list[str]:
+    """What the call gives as the folder to run in, such as `cwd`."""
+    folders = {
+        value: None
+        for name, value, _ in _named_values(arguments)
+        if meaning_of(name).folder and isinstance(value, str)
+    }
+    if any(len(folder) > MAX_PATH_LENGTH for folder in folders):
+        raise TooLarge(f"a path has at most {MAX_PATH_LENGTH} characters")
+    return list(folders)
+
+
+def possible_folders(arguments: Arguments) -> list[str]:
     """What a server may take the call's other paths to start at, such as `repo_path`."""
     return [
         value
         for name, value in arguments.items()
         if isinstance(value, str)
         and len(value) <= MAX_PATH_LENGTH
-        and (name in _FOLDER_NAMES or str(name).endswith(_PATH_ENDINGS))
+        and str(name).casefold().endswith(("path", "dir", "directory"))
     ]
 
 
-def argument_text(arguments: Arguments, name: str) -> str | None:
+def command_arguments(arguments: Arguments) -> list[object]:
+    """The values of `command`, in any letter case."""
+    return [value for value in _values_named(arguments, "command", True) if value is not None]
+
+
+def argument_text(arguments: Arguments, name: str, *, any_case: bool = False) -> str | None:
     """The argument at a dotted name, as text. None if the call has no such argument."""
-    values = list(_values_at(arguments, name))
-    if not values:
+    values = list(_values_at(arguments, name, any_case))
+    if all(value is None for value in values):
         return None
     if len(values) > 1 or not isinstance(values[0], str | int | float):
         raise Unreadable(f"the argument '{name}' is not one piece of text, number or flag")
     return scalar_text(values[0])
 
 
-def _values_at(value: object, name: str) -> Iterator[object]:
+def _values_at(value: object, name: str, any_case: bool) -> Iterator[object]:
     """More than one where a key has a dot in it: `{"a.b": 1, "a": {"b": 2}}`."""
     if not isinstance(value, Mapping):
-        yield None
+        # What stands in the mapping's place is no text, whatever its type.
+        yield None if value is None else [value]
         return
-    if name in value:
-        yield value[name]
+    yield from _values_named(value, name, any_case)
     for dot in re.finditer(r"\.", name):
-        if name[: dot.start()] in value:
-            yield from _values_at(value[name[: dot.start()]], name[dot.end() :])
+        for inner in _values_named(value, name[: dot.start()], any_case):
+            yield from _values_at(inner, name[dot.end() :], any_case)
 
 
-def _named_values(arguments: Arguments) -> Iterator[tuple[str, object]]:
-    """Every value but the lists themselves, under the name of the nearest key."""
-    pending = [(str(name), value, 1) for name, value in arguments.items()]
-    for name, value, depth in pending:
+def _values_named(mapping: Mapping[Any, object], name: str, any_case: bool) -> list[object]:
+    if not any_case:
+        return [mapping[name]] if name in mapping else []
+    wanted = name.casefold()
+    return [value for key, value in mapping.items() if str(key).casefold() == wanted]
+
+
+def _named_values(arguments: Arguments) -> Iterator[_Value]:
+    """Every value but the lists themselves. Null is no value."""
+    pending = [(_Value(str(name), value, False), 1) for name, value in arguments.items()]
+    for each, depth in pending:
+        name, value, in_path = each
         if isinstance(value, str):
-            yield name, value
+            yield each
             continue
         if depth > MAX_DEPTH:
             raise TooLarge(f"arguments nest at most {MAX_DEPTH} deep")
         if isinstance(value, list | tuple):
-            pending += [(name, entry, depth + 1) for entry in value[: MAX_VALUES + 1]]
-        else:
-            yield name, value
+            pending += [(_Value(name, v, in_path), depth + 1) for v in value[: MAX_VALUES + 1]]
+        elif value is not None:
+            yield each
             if isinstance(value, Mapping):
-                pending += [(str(key), entry, depth + 1) for key, entry in value.items()]
+                inside = meaning_of(name).path is PathName.ALWAYS and not _holds_a_path(value)
+                pending += [(_Value(str(k), v, inside), depth + 1) for k, v in value.items()]
         if len(pending) > MAX_VALUES:
             raise TooLarge(f"arguments hold at most {MAX_VALUES} values")
 
 
-def _holds_a_path(value: object) -> bool:
+def _holds_a_path(value: Mapping[Any, object]) -> bool:
     """As in `files: [{path, content}]`."""
-    return isinstance(value, Mapping) and any(
-        name in _PATH_NAMES or str(name).endswith(_PATH_ENDINGS) for name in value
-    )
-
-
-def _is_url_name(name: str) -> bool:
-    return name in _URL_NAMES or name.endswith(_URL_ENDINGS)
+    return any(meaning_of(str(name)).path is PathName.ALWAYS for name in value)
 
 
 def _path_of_file_url(url: str) -> str:
@@ -137,12 +193,12 @@ def _path_of_file_url(url: str) -> str:
     return unquote(urlsplit(url).path)
 
 
-def _host(name: str, url: object) -> str:
+def host_of(url: object) -> str:
     """One spelling for each host. Whatever URL parsers disagree on is refused."""
     from urllib.parse import urlsplit
 
     if not isinstance(url, str) or len(url) > MAX_URL_LENGTH:
-        raise ValueError(name)
+        raise ValueError("not a URL")
     url = url.strip()
     has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+([/?#]|$))", url)
     parts = urlsplit(url if has_scheme or url.startswith("/") else f"//{url}")

@@ -5,17 +5,23 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from gatelist.policy.argument_names import name_a_move
 from gatelist.policy.arguments import (
+    MAX_FOLDERS,
     MAX_PATH_LENGTH,
     MAX_PATHS,
     Arguments,
+    Found,
     TooLarge,
     Unreadable,
-    folder_arguments,
-    hosts,
-    path_arguments,
+    command_arguments,
+    find_hosts,
+    find_paths,
+    possible_folders,
+    working_folders,
 )
 from gatelist.policy.keys import Item, Kind
+from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.policy.paths import absolute, normalise, spellings, within
 from gatelist.policy.surroundings import Surroundings
 
@@ -42,6 +48,8 @@ class Call:
         self.arguments = arguments
         self.cwd = cwd
         self.around = around
+        self._lines = command_arguments(arguments)
+        self._typed = find_paths(arguments)
         self.line = self._read_line()
         self.commands = self.line.commands if self.line else ()
         # Why some of the call's commands or paths are not known, if that is so.
@@ -51,26 +59,35 @@ class Call:
 
     @property
     def moves(self) -> bool:
-        return "source" in self.arguments and "destination" in self.arguments
+        return name_a_move([str(name) for name in self.arguments])
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        """Where the call says that it runs. A tool may ignore that, so `cwd` counts as well."""
+        files = self.around.files
+        named = [absolute(each, self.cwd, files) for each in working_folders(self.arguments)]
+        if self.item.server or self.item.name not in DEFAULT_TOOLS:
+            maybe = (absolute(each, self.cwd, files) for each in possible_folders(self.arguments))
+            named += filter(files.is_dir, maybe)
+        here = normalise(self.cwd)
+        return [each for each in dict.fromkeys(named) if ".." in each or normalise(each) != here]
 
     def _read_paths(self) -> list[str]:
         typed = [
             path
-            for path in path_arguments(self.arguments, strict=False)
+            for path in self._typed.values
             if len(path) <= MAX_PATH_LENGTH or not self._is_content(path)
         ]
         if not typed:
             return []
         files = self.around.files
         paths = [absolute(path, self.cwd, files) for path in typed]
-        for folder in folder_arguments(self.arguments) if self.item.server else ():
-            start = absolute(folder, self.cwd, files)
-            others = [path for path in typed if path != folder]
-            if others and files.is_dir(start):
-                paths += [absolute(path, start, files) for path in others]
+        from_cwd = dict(zip(typed, paths, strict=True))
+        for folder in self._folders:
+            paths += [absolute(text, folder, files) for text in typed if from_cwd[text] != folder]
             if len(paths) > 2 * MAX_PATHS:
                 raise TooLarge(f"a call has at most {MAX_PATHS} paths")
-        return paths
+        return list(dict.fromkeys(paths))
 
     def _is_content(self, text: str) -> bool:
         """Whether a text that is too long for a path is a `file` or a `source` given whole.
@@ -85,42 +102,32 @@ class Call:
         raise TooLarge(f"a path has at most {MAX_PATH_LENGTH} characters")
 
     def _read_line(self) -> "Line | None":
-        command = self.arguments.get("command")
-        if isinstance(command, str):
-            from gatelist.policy.shell import read_line
-
-            return read_line(command, self.cwd, self.around.files)
-        if "command" in self.arguments and self.item.key == "tools:bash":
+        if self.item.key == "tools:bash":
             self.require_readable_command()
-        return None
+        texts = [text for text in self._lines if isinstance(text, str)]
+        if not texts:
+            return None
+        if len(self._folders) > MAX_FOLDERS:
+            raise TooLarge(f"a call has at most {MAX_FOLDERS} working folders")
+        from gatelist.policy.shell import read_line
+
+        return read_line(texts, self.cwd, self.around.files, self._folders)
 
     def require_readable_command(self) -> None:
-        if not isinstance(self.arguments.get("command", ""), str):
+        if not all(isinstance(text, str) for text in self._lines):
             raise Unreadable("the argument 'command' is not text")
 
-    @cached_property
-    def _path_fault(self) -> str:
-        try:
-            path_arguments(self.arguments)
-        except Unreadable as error:
-            return str(error)
-        return ""
-
     def require_readable_paths(self) -> None:
-        if self._path_fault:
-            raise Unreadable(self._path_fault)
+        if self._typed.fault:
+            raise Unreadable(self._typed.fault)
 
     @cached_property
-    def _host_fault(self) -> str:
-        try:
-            hosts(self.arguments)
-        except Unreadable as error:
-            return str(error)
-        return ""
+    def _hosts(self) -> Found:
+        return find_hosts(self.arguments)
 
     def require_readable_hosts(self) -> None:
-        if self._host_fault:
-            raise Unreadable(self._host_fault)
+        if self._hosts.fault:
+            raise Unreadable(self._hosts.fault)
 
     def spellings(self, path: str) -> tuple[str, ...]:
         if path not in self._spellings:
@@ -128,20 +135,33 @@ class Call:
         return self._spellings[path]
 
     def subjects(self, *, by_path: bool, by_host: bool) -> list[Subject]:
-        """The call's commands, each with each of its paths and hosts if a rule reads those."""
-        each_host: list[str | None] = [*hosts(self.arguments, strict=False)] if by_host else []
-        subjects: list[Subject] = []
+        """The call's commands, each with each of its paths and hosts if a rule reads those.
+
+        What is only guessed is judged beside the subject that lacks it, so it can only restrict.
+        """
         # A redirection on a whole block is no command, though it may read a file.
-        judged = [each for each in self.commands if each.written or each.reads]
-        each_command: list[Command | None] = [*judged] or [None]
-        for command in each_command:
-            named = [*self.paths, *(command.reads if command else ())] if by_path else []
-            paths = dict.fromkeys(each for path in named for each in self.spellings(path))
-            for path in paths or [None]:
-                subjects += [Subject(command, path, host) for host in each_host or [None]]
+        commands: list[Command | None] = [c for c in self.commands if c.written or c.reads]
+        if not commands or not isinstance(self.arguments.get("command"), str):
+            commands.append(None)
+        subjects: list[Subject] = []
+        for command in commands:
+            hosts = self._hosts_of(command) if by_host else [None]
+            for path in self._paths_of(command) if by_path else [None]:
+                subjects += [Subject(command, path, host) for host in hosts]
                 if len(subjects) > MAX_SUBJECTS:
                     raise TooLarge(f"a call has at most {MAX_SUBJECTS} commands, paths and hosts")
         return subjects
+
+    def _paths_of(self, command: "Command | None") -> list[str | None]:
+        reads = command.reads if command else ()
+        named = [*self.paths, *reads] or self._folders
+        sure = reads or (self.paths and any(self._typed.values.values()))
+        paths = dict.fromkeys(each for path in named for each in self.spellings(path))
+        return [*paths] if sure else [None, *paths]
+
+    def _hosts_of(self, command: "Command | None") -> list[str | None]:
+        hosts = self._hosts.values
+        return [*hosts] if any(hosts.values()) else [None, *hosts]
 
     def redirections(self) -> Iterator["Call"]:
         """Each redirection to a file, as the call of `write` that it amounts to."""

@@ -62,7 +62,7 @@ class Rule:
 
     def holds_for_host_and_args(self, call: Call, subject: Subject) -> bool:
         for name, globs in self.args.items():
-            text = argument_text(call.arguments, name)
+            text = argument_text(call.arguments, name, any_case=self.restricts)
             if text is None or globs.first(*self._readings(text, globs)) is None:
                 return False
         if self.hosts is None:

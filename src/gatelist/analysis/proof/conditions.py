@@ -25,6 +25,10 @@ def as_number(argument: str) -> Text:
     return Text("argument as a number", argument)
 
 
+def in_another_case(argument: str) -> Text:
+    return Text("argument in another case", argument)
+
+
 class Test(NamedTuple):
     holds: Formula
     fails: Formula  # it meets an argument that it cannot read, which comes before `holds`
@@ -78,7 +82,7 @@ class Conditions:
         return Test(self._formulas.matches(text, map(Glob, patterns)), self.wrong_type(text))
 
     def _argument(self, name: str, patterns: Sequence[str], restricts: bool) -> Test:
-        """A restriction also reads the value as a number, and as a flag."""
+        """A restriction also reads the name in any case, and the value as a number and a flag."""
         formulas, text = self._formulas, Text("argument", name)
         test = self._reading(text, patterns)
         if not restricts:
@@ -90,8 +94,14 @@ class Conditions:
             for words in _FLAG_WORDS
             if any(pattern.lower() in words for pattern in patterns)
         ]
-        otherwise = formulas.all_of(formulas.matches(text, [Glob("*")]), formulas.any_of(*readings))
-        return test._replace(holds=formulas.any_of(test.holds, otherwise))
+        given = formulas.matches(text, [Glob("*")])
+        recased = self._reading(in_another_case(name), patterns)
+        self._odd.append(is_recased := formulas.matches(in_another_case(name), [Glob("*")]))
+        otherwise = formulas.all_of(formulas.any_of(given, is_recased), formulas.any_of(*readings))
+        return Test(
+            formulas.any_of(test.holds, recased.holds, otherwise),
+            formulas.any_of(test.fails, recased.fails),
+        )
 
     def _commands(self, rule: Rule) -> Test:
         formulas, globs = self._formulas, _command_globs(rule)

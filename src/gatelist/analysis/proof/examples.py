@@ -7,7 +7,14 @@ from fnmatch import fnmatchcase
 from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
-from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS, as_number
+from gatelist.analysis.proof.conditions import (
+    COMMAND,
+    COMPLETIONS,
+    HOST,
+    SPELLINGS,
+    as_number,
+    in_another_case,
+)
 from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
 from gatelist.analysis.proof.solver import Solution
@@ -112,7 +119,7 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
     choices: dict[str, list[object]] = {}
     if any(rule.paths for rule in rules):
         wrong = model.solver.holds(model.conditions.wrong_type("path"), solution)
-        choices["path"] = [*[_NOT_TEXT] * wrong, None, *islice(_paths(rules), MAX_PATHS_TRIED)]
+        choices["path"] = [*[0] * wrong, None, *islice(_paths(rules), MAX_PATHS_TRIED)]
     if any(rule.hosts for rule in rules):
         choices["url"] = [*solved(HOST, "https://{}/"), "https://example.com/"]
     doubtful = model.solver.holds(model.conditions.unreadable_line, solution)
@@ -123,6 +130,8 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
         others = choices.get(name, [])
         choices[name] = [*others, *own] if own == [None] else [*own, *others]
         choices[name] += ["0" + solution.texts.get(as_number(name), ""), "1"]
+        if (recased := solved(in_another_case(name))) != [None]:
+            choices.setdefault(name.swapcase(), [None, *recased])
     return choices
 
 

@@ -4,17 +4,19 @@ import re
 from collections.abc import Sequence
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
-from gatelist.policy.shell.effects import GATELIST, only_reads
+from gatelist.policy.shell.effects import only_reads
 from gatelist.policy.shell.expansion import as_typed
 from gatelist.policy.shell.options import program, read_options
+from gatelist.policy.shell.wrappers import GATELIST
 
 # A computed program is far likelier to have the others, such as `install`, of its own.
 _TELLING = ("approve", "token", "pin")
 # `init` in a subfolder writes a policy that is found before the project's.
 _CHANGING = ("install", "uninstall", "export", "init", "migrate", "login", "hook")
+_SWITCHING = ("stop", "resume", "trust")
 # These act as whichever agent they are told to.
 _BORROWING = ("call", "serve", "chat", "web")
-_RESERVED = (*_TELLING, *_CHANGING, *_BORROWING)
+_RESERVED = (*_TELLING, *_CHANGING, *_SWITCHING, *_BORROWING)
 
 
 def administers(argv: Sequence[str]) -> bool:
@@ -24,7 +26,7 @@ def administers(argv: Sequence[str]) -> bool:
     computed = HOLE in name
     if re.fullmatch(GATELIST, name) or (computed and "gatelist" in "".join(as_typed(argv[:1]))):
         subcommand = _subcommand(argv[1:])
-        return subcommand in _RESERVED or HOLE in subcommand
+        return (subcommand in _RESERVED or HOLE in subcommand) and not _asks_for_help(argv)
     if computed and _subcommand(argv[1:]) in _TELLING:
         return True
     if only_reads(name) or name == "git":
@@ -33,9 +35,16 @@ def administers(argv: Sequence[str]) -> bool:
     return any(
         re.fullmatch(GATELIST, program(word.removesuffix("/__main__.py")))
         and _subcommand(argv[index + 1 : index + 9]) in _RESERVED
+        and not _asks_for_help(argv[index : index + 9])
         for index, word in enumerate(argv)
         if "gatelist" in word
     )
+
+
+def _asks_for_help(argv: Sequence[str]) -> bool:
+    """Then it prints and exits. After another option, `--help` could be that option's value."""
+    options = [word for word in argv[1:] if word.startswith("-") or HOLE in word]
+    return options[:1] in (["-h"], ["--help"])
 
 
 def _subcommand(arguments: Sequence[str]) -> str:

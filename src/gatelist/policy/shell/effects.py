@@ -14,7 +14,7 @@ from gatelist.policy.shell.git import git_options
 from gatelist.policy.shell.operands import paths_in
 from gatelist.policy.shell.options import program, read_options
 from gatelist.policy.shell.place import Place
-from gatelist.policy.shell.wrappers import SHELLS, only_wraps
+from gatelist.policy.shell.wrappers import GATELIST, SHELLS, only_wraps
 
 _READER_NAMES = (
     "cat tac nl head tail less more bat grep egrep fgrep rg ag ack ls dir eza exa fd fdfind stat"
@@ -56,7 +56,6 @@ _REWRITER_NAMES = (
 )
 _WRITERS = frozenset((*_MAKERS, *_COPIERS, *_RECURSIVE, *_REWRITER_NAMES.split()))
 _WRITING_OPTIONS = "-i -w --in-place --write --fix --delete --remove-files"
-GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
 _INTERPRETERS = r"(python|pypy)[\d.]*|node|ruby|perl|php"
 
 

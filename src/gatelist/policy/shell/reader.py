@@ -29,14 +29,21 @@ _NAME_PRINTERS = ("echo", "printf", "ls", "find", "realpath", "readlink", "basen
 _BASH_LIKE = ("bash", "zsh", "eval", "trap", "alias")
 
 
-def read_line(line: str, cwd: str, files: Files) -> Line:
-    """Raises ValueError for a NUL, or past a limit of size, nesting or number of commands."""
-    if len(line) > MAX_LENGTH:
+def read_line(
+    line: str | Sequence[str], cwd: str, files: Files, others: Sequence[str] = ()
+) -> Line:
+    """Reads one line, or several as one. It starts in `cwd`, or in one of the `others`.
+
+    Raises ValueError for a NUL, or past a limit of size, nesting or number of commands.
+    """
+    texts = [line] if isinstance(line, str) else line
+    if sum(map(len, texts)) > MAX_LENGTH:
         raise ValueError(f"A shell line may have at most {MAX_LENGTH} characters.")
-    if HOLE in line:
+    if any(HOLE in text for text in texts):
         raise ValueError("A shell line may not hold a NUL character.")
     reader = _Reader(cwd, files)
-    reader.read(line)
+    for text in texts:
+        reader.read(text, others)
     for command in (*reader.reading.assignments.commands(), *reader.mentions.commands()):
         reader.record.add(command)
     if reader.reading.unreadable:
@@ -52,8 +59,9 @@ class _Reader(Flow):
         self._start = cwd
         self._files = files
 
-    def read(self, line: str) -> None:
-        self.run(parse(line, self.reading), Scope((self._start,), {"HOME": (self._files.home,)}))
+    def read(self, line: str, others: Sequence[str] = ()) -> None:
+        scope = Scope((self._start, *others), {"HOME": (self._files.home,)})
+        self.run(parse(line, self.reading), scope)
 
     def suspect_printed_text(self) -> None:
         """What a line prints may be what it runs unseen, and no rule need be there to ask."""

@@ -13,6 +13,7 @@ from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.options import Options, program, read_options
 from gatelist.policy.shell.place import Place
 
+GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
 SHELLS = ("sh", "bash", "rbash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh")
 
 
@@ -127,6 +128,8 @@ def unwrap(argv: Sequence[str], place: Place) -> Inner:
         return _runner(name, arguments)
     if re.fullmatch(r"(python|pypy)[\d.]*", name):
         return _python(arguments)
+    if re.fullmatch(GATELIST, name):
+        return _gatelist(arguments)
     return Inner(arguments)
 
 
@@ -291,12 +294,21 @@ def _tmux(arguments: Sequence[str]) -> Inner:
     return Inner((), commands=[words]) if len(words) > 1 else Inner((), lines=words)
 
 
+def _gatelist(arguments: Sequence[str]) -> Inner:
+    """`gatelist exec AGENT -- COMMAND` runs the command, as `env` does."""
+    operands = read_options(arguments, "-c --config").operands
+    if operands[:1] != ["exec"]:
+        return Inner(arguments)
+    return _wrapped(_Wrapper("-c --config --channel --via", skip=1, folder="--cwd"), operands[1:])
+
+
 def _python(arguments: Sequence[str]) -> Inner:
     for index, argument in enumerate(arguments):
         if found := re.fullmatch(r"-[bBdEiIOPqsSuv]*m(.*)", argument):
             module = [found[1]] if found[1] else []
             command = [*module, *arguments[index + 1 :]]
-            return Inner(arguments, equivalents=[command])
+            boxed = _gatelist(command[1:]) if re.fullmatch(GATELIST, "".join(command[:1])) else None
+            return (boxed or Inner(arguments))._replace(equivalents=[command])
         if not argument.startswith("-") and arguments[index - 1] not in ("-W", "-X"):
             break
     return Inner(arguments)

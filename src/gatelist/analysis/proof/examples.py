@@ -129,7 +129,8 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
         own = solved(Text("argument", name))
         others = choices.get(name, [])
         choices[name] = [*others, *own] if own == [None] else [*own, *others]
-        choices[name] += ["0" + solution.texts.get(as_number(name), ""), "1"]
+        number = solution.texts.get(as_number(name))
+        choices[name] += ["0" + (number or solution.texts.get(in_another_case(name), "")), "1"]
         if (recased := solved(in_another_case(name))) != [None]:
             choices.setdefault(name.swapcase(), [None, *recased])
     return choices

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.rounds import GATELIST, PEERS, Rows, project, server_entry
 from benchmarks.stdio import ECHO, HELLO, connected, policy, serve
 from gatelist import Project
-from gatelist.runtime.guard import Guard
+from gatelist.guard.guard import Guard
 
 SERVERS = 10
 LISTING = "".join(

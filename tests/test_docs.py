@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from gatelist import Project
-from gatelist.cli.commands import COMMANDS, command_parser
+from gatelist.cli.dispatch import COMMANDS, command_parser
 from gatelist.config.loader import parse_config
 from gatelist.config.schema import PROJECT
 

@@ -4,7 +4,7 @@ import pytest
 
 from gatelist import Project
 from gatelist.analysis.diff.compare import compare_agents
-from gatelist.runtime import alias_table
+from gatelist.catalog import alias_table
 from tests.analysis.made_up import all_witnesses, assert_witnesses_replay, diff
 
 SKILL = "---\ndescription: d\n{}\n---\nBody of {}.\n"
@@ -185,7 +185,7 @@ def test_an_emptied_list_shows_the_installed_items_that_it_lets_in(compare, writ
     servers = "servers: {git: {command: absent}}\n"
     write("new/.agents/skills/payroll/SKILL.md", SKILL.format("", "payroll"))
     state = Project.load(write("new/gatelist.yaml")).state_dir
-    tools = {f"git__{name}": alias_table.Entry(f"mcp:git/{name}") for name in ("log", "reset")}
+    tools = {f"git__{name}": alias_table.AliasEntry(f"mcp:git/{name}") for name in ("log", "reset")}
     alias_table.save(state, "a", {"tools": tools, "prompts": {}, "resources": {}})
     report = compare(
         servers + agent("skills: {allowed: [haiku]}, mcp: {allowed: [git/log]}"),
@@ -250,7 +250,7 @@ def test_a_witness_that_needs_traits_is_listed_apart(compare):
 def test_an_installed_read_only_tool_is_a_plain_witness_where_it_can_be(compare, write):
     servers = "servers: {git: {command: absent}}\n"
     state = Project.load(write("new/gatelist.yaml")).state_dir
-    tools = {"git__log": alias_table.Entry("mcp:git/log", True)}
+    tools = {"git__log": alias_table.AliasEntry("mcp:git/log", True)}
     alias_table.save(state, "a", {"tools": tools, "prompts": {}, "resources": {}})
     report = compare(servers + agent("mcp: {disabled: [git]}"), servers + agent(""))
     assert calls(report) == [("mcp:git/log", {})]

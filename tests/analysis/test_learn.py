@@ -5,8 +5,8 @@ import pytest
 
 from gatelist import Project
 from gatelist.analysis.learn import learn
-from gatelist.runtime.audit import open_log
-from gatelist.runtime.guard import Guard
+from gatelist.guard.guard import Guard
+from gatelist.state.audit import open_log
 from tests.analysis import made_up
 
 SKILL = "---\ndescription: d\n---\nBody\n"

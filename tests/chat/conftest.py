@@ -5,10 +5,10 @@ from contextlib import ExitStack
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 from tests.chat.client import connected, serving
-from tests.runtime.stores import postgres, store
 from tests.scripted_model import ScriptedModel
+from tests.state.stores import postgres, store
 from tests.surfaces import shop
 
 __all__ = ["postgres", "store"]

@@ -3,11 +3,11 @@
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.approvals import Approvals
-from gatelist.runtime.asks import Answer
+from gatelist.state.approvals import Approvals
+from gatelist.state.asks import Answer
 from tests.chat.client import DEADLINE
 from tests.chat.terminals import chatting, terminal
-from tests.runtime.services import eventually
+from tests.services import eventually
 
 WRITE = {"tool": "write", "args": {"path": "out.txt", "content": "hello"}}
 ASKING = "agents: {clerk: {rules: [{pattern: 'tools:write', action: ask}]}}"

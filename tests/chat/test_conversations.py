@@ -4,9 +4,9 @@ import threading
 import pytest
 
 from gatelist import GatelistError, Project
-from gatelist.chat.service import ChatService, Message
+from gatelist.chat.service import ChatMessage, ChatService
 from gatelist.chat.store import Conversations
-from gatelist.runtime.database import open_database, turns
+from gatelist.state.database import open_database, turns
 from tests.chat.client import Frames, connected
 
 AGENTS = "agents: {guest: {tools: {allowed: [read]}, agents: {disabled: ['*']}}, admin: {}}"
@@ -101,10 +101,10 @@ async def test_delegates_share_the_limit_on_steps(policy, model):
     async with ChatService(Project.load(policy("agents: {a: {}, b: {}}")), max_steps=3) as chat:
         for sent in (3, 6):
             frames = Frames()
-            await chat.answer(Message("a", "go", "s"), frames.append)
+            await chat.answer(ChatMessage("a", "go", "s"), frames.append)
             assert "limit of 3 steps" in frames.errors[0]
             assert len(model.requests) == sent
-        await chat.answer(Message("a", "go on", "s"), frames.append)
+        await chat.answer(ChatMessage("a", "go on", "s"), frames.append)
     assert frames.texts("assistant") == ["done"]
     assert all("gatelist.yaml" in result for result in model.requests[-1].results[:3])
     assert_every_call_has_one_result(model.requests[-1])

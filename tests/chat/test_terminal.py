@@ -95,7 +95,7 @@ def test_person_completes_a_skill_and_approves_inline(policy, model, skills, tmp
 
 def test_web_app_and_the_skill_gate_import_no_model_library():
     program = (
-        "import sys, gatelist.web.app, gatelist.cli.chat_session;"
+        "import sys, gatelist.web.app, gatelist.cli.terminal.chat_session;"
         "print({'pydantic_ai', 'prompt_toolkit'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.chat.client import connected, serving
-from tests.runtime.services import eventually
+from tests.services import eventually
 from tests.surfaces import shop
 
 WRITE = {"tool": "write", "args": {"path": "out.txt", "content": "hello"}}

@@ -4,7 +4,7 @@ from gatelist import Project
 from gatelist.clients.hook.event import Event
 from gatelist.clients.hook.identity import Choice
 from gatelist.clients.hook.judge import judge
-from gatelist.runtime.asks import Deadline
+from gatelist.state.asks import Deadline
 
 
 @pytest.fixture

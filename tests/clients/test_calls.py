@@ -6,7 +6,7 @@ import pytest
 
 from gatelist import GatelistError, Project
 from gatelist.clients.names import BOOKKEEPING
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 
 POLICY = """
 default_agent: dev

@@ -4,10 +4,10 @@ import pytest
 
 from gatelist import Project
 from gatelist.clients.checks import installed_clients, wiring_findings
+from gatelist.clients.install.layout import LAYOUTS
+from gatelist.clients.install.plan import plan_install
 from gatelist.clients.names import CLIENTS
-from gatelist.clients.wiring.layout import LAYOUTS
-from gatelist.clients.wiring.plan import plan_install
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 
 CLAUDE, PLUGIN = LAYOUTS["claude"].hooks_file, LAYOUTS["opencode"].hooks_file
 

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gatelist.cli import hook as hook_command
-from gatelist.cli.commands import command_parser
+from gatelist.cli.commands import hook as hook_command
+from gatelist.cli.dispatch import command_parser
 from gatelist.clients.names import CLIENTS
-from gatelist.runtime.approvals import Approvals
-from gatelist.runtime.asks import Answer
-from gatelist.runtime.audit import open_log
-from tests.runtime.services import eventually
+from gatelist.state.approvals import Approvals
+from gatelist.state.asks import Answer
+from gatelist.state.audit import open_log
+from tests.services import eventually
 
 POLICY = """
 default_agent: dev

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from gatelist import GatelistError
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 
 AGENTS = """
 agents:

@@ -7,10 +7,10 @@ import tomllib
 import pytest
 
 from gatelist import ConfigError, Project
+from gatelist.clients.install.layout import LAYOUTS
+from gatelist.clients.install.plan import plan_install, plan_uninstall
+from gatelist.clients.install.settings import Settings
 from gatelist.clients.names import CLIENTS
-from gatelist.clients.wiring.layout import LAYOUTS
-from gatelist.clients.wiring.plan import plan_install, plan_uninstall
-from gatelist.clients.wiring.settings import Settings
 
 POLICY = """\
 # Ours.

@@ -2,9 +2,9 @@
 
 import pytest
 
-from gatelist.runtime import alias_table
-from gatelist.runtime.alias_table import Entry
-from gatelist.runtime.guard import Guard
+from gatelist.catalog import alias_table
+from gatelist.catalog.alias_table import AliasEntry
+from gatelist.guard.guard import Guard
 
 POLICY = """
 default_agent: dev
@@ -34,13 +34,13 @@ def project(load):
     project = load(POLICY)
     sections = {
         "tools": {
-            "my-docs__look-up": Entry("mcp:my-docs/look-up", True),
-            "my-docs__all_drop_0a1b2c3d": Entry("mcp:my-docs/all.drop"),
-            "team__page": Entry("mcp:team/page"),
-            "skill": Entry(alias_table.SKILL_TOOL_KEY, True),
+            "my-docs__look-up": AliasEntry("mcp:my-docs/look-up", True),
+            "my-docs__all_drop_0a1b2c3d": AliasEntry("mcp:my-docs/all.drop"),
+            "team__page": AliasEntry("mcp:team/page"),
+            "skill": AliasEntry(alias_table.SKILL_TOOL_KEY, True),
         },
-        "prompts": {"my-docs__secret": Entry("mcp:my-docs/prompts/secret")},
-        "resources": {"doc://{name}": Entry("mcp:my-docs/resources/doc://{name}")},
+        "prompts": {"my-docs__secret": AliasEntry("mcp:my-docs/prompts/secret")},
+        "resources": {"doc://{name}": AliasEntry("mcp:my-docs/resources/doc://{name}")},
     }
     alias_table.save(project.state_dir, "test", sections)
     return project

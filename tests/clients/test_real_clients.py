@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 from tests.clients.real import CLIENTS, step
 from tests.scripted_model import ScriptedModel
 from tests.surfaces import shop

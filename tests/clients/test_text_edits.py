@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gatelist.clients.wiring.settings import Settings
-from gatelist.clients.wiring.skill_dirs import with_skill_dirs
+from gatelist.clients.install.settings import Settings
+from gatelist.clients.install.skill_dirs import with_skill_dirs
 from gatelist.config.documents import parse_yaml
 
 gaps = st.sampled_from(["", " ", "\n  ", " // a, }\n", '/* "b" ] */', "\n\n\t"])

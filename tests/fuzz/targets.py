@@ -17,7 +17,7 @@ from gatelist.config.schema import AGENT_FILE
 from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.session import Session
 from gatelist.policy.shell import read_line
-from gatelist.runtime.asks import Deadline
+from gatelist.state.asks import Deadline
 
 POLICY = """
 agents:

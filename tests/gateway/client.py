@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 
-from tests.inventory.mcp.fixtures import DEADLINE, eventually
+from tests.mcp.fixtures import DEADLINE, eventually
 
 KEY = "io.modelcontextprotocol/"
 ACCEPT = {"action": "accept", "content": {}}

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 from tests.gateway.client import Client
-from tests.inventory.mcp.fixtures import ERAS, RawServer
+from tests.mcp.fixtures import ERAS, RawServer
 
 
 @pytest.fixture(params=ERAS)

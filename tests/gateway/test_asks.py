@@ -5,10 +5,10 @@ import json
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.approvals import Approvals
-from gatelist.runtime.asks import Answer
+from gatelist.state.approvals import Approvals
+from gatelist.state.asks import Answer
 from tests.gateway.client import ACCEPT, ELICITATION, refusal, text
-from tests.inventory.mcp.fixtures import eventually
+from tests.mcp.fixtures import eventually
 
 ASK = {"pattern": "mcp:bank/pay", "action": "ask", "reason": "Payments need a yes."}
 CALL = {"name": "bank__pay", "arguments": {"amount": 5}}

@@ -3,9 +3,9 @@
 import pytest
 
 from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
-from gatelist.inventory.mcp.wire import MAX_MESSAGE_BYTES, MAX_NESTING
+from gatelist.mcp.wire import MAX_MESSAGE_BYTES, MAX_NESTING
 from tests.gateway.client import refusal, text
-from tests.inventory.mcp.fixtures import eventually
+from tests.mcp.fixtures import eventually
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatelist import Project
+from gatelist.catalog import alias_table
+from gatelist.catalog.alias_table import AliasEntry
+from gatelist.catalog.aliases import Aliases
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime import alias_table
-from gatelist.runtime.alias_table import Entry
-from gatelist.runtime.aliases import Aliases
 from tests.gateway.client import refusal, text
-from tests.inventory.mcp.fixtures import tool
+from tests.mcp.fixtures import tool
 
 NAMES = st.lists(
     st.sampled_from(["a", "b", "_", "__", ".", "é", "x" * 30]), min_size=1, max_size=4
@@ -99,19 +99,19 @@ def test_hook_can_resolve_the_aliases_of_every_gateway(server, policy, connect, 
     for agent in "ab":
         connect("legacy", "--no-prefix", agent=agent)
 
-    assert lookup(state, "one__look") == [Entry("mcp:one/look", True)]
-    assert lookup(state, "look") == [Entry("mcp:one/look", True), Entry("mcp:two/look")]
-    assert lookup(state, "skill") == [Entry(alias_table.SKILL_TOOL_KEY, True)]
-    assert lookup(state, "haiku", "prompts") == [Entry("skills:haiku")]
+    assert lookup(state, "one__look") == [AliasEntry("mcp:one/look", True)]
+    assert lookup(state, "look") == [AliasEntry("mcp:one/look", True), AliasEntry("mcp:two/look")]
+    assert lookup(state, "skill") == [AliasEntry(alias_table.SKILL_TOOL_KEY, True)]
+    assert lookup(state, "haiku", "prompts") == [AliasEntry("skills:haiku")]
 
 
 def test_table_keeps_the_aliases_of_a_server_that_is_down(tmp_path):
-    tools = {"a__x": Entry("mcp:a/x"), "b__x": Entry("mcp:b/x")}
+    tools = {"a__x": AliasEntry("mcp:a/x"), "b__x": AliasEntry("mcp:b/x")}
     alias_table.save(tmp_path, "agent", {"tools": tools})
 
     alias_table.save(tmp_path, "agent", {"tools": {}}, absent_servers=["a"])
 
-    assert [lookup(tmp_path, alias) for alias in tools] == [[Entry("mcp:a/x")], []]
+    assert [lookup(tmp_path, alias) for alias in tools] == [[AliasEntry("mcp:a/x")], []]
 
 
 @pytest.mark.parametrize(("content", "reason"), [('{"version": 2}', "version"), ("{", "damaged")])
@@ -125,8 +125,8 @@ def test_table_that_cannot_be_read_is_an_error(write, tmp_path, content, reason)
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
-        ("runtime.alias_table", {"asyncio", "msgspec", "yaml"}),
-        ("cli.serve", {"asyncio", "msgspec"}),
+        ("catalog.alias_table", {"asyncio", "msgspec", "yaml"}),
+        ("cli.commands.serve", {"asyncio", "msgspec"}),
         (
             "gateway.stdio",
             {"mcp", "pydantic", "rich", "sqlalchemy", "starlette", "anyio", "opentelemetry"},

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.gateway.client import KEY, refusal, text
-from tests.inventory.mcp.fixtures import eventually, tool
+from tests.mcp.fixtures import eventually, tool
 
 FORM = {"message": "Name?", "requestedSchema": {"type": "object", "properties": {}}}
 INPUTS = {

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.gateway.client import refusal, text
-from tests.inventory.mcp.fixtures import eventually, is_alive
+from tests.mcp.fixtures import eventually, is_alive
 
 
 def test_saved_policy_takes_effect_without_restarting_servers(server, policy, connect, era):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.gateway.client import refusal, text
-from tests.inventory.mcp.fixtures import eventually, tool
+from tests.mcp.fixtures import eventually, tool
 
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "modern"]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from gatelist import Project
-from gatelist.inventory.mcp.process import head_start
+from gatelist.mcp.process import head_start
 from tests.gateway.client import refusal, text
-from tests.inventory.mcp.fixtures import DEADLINE, eventually, is_alive, tool
+from tests.mcp.fixtures import DEADLINE, eventually, is_alive, tool
 
 ABSENT = ("absent", {"command": "no-such-command"})
 SILENT = ["server/discover", "initialize"]

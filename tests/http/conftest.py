@@ -1,3 +1,3 @@
-from tests.runtime.stores import postgres
+from tests.state.stores import postgres
 
 __all__ = ["postgres"]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import httpx2
 
-from gatelist.inventory.mcp import wire
-from tests.runtime.services import running
+from gatelist.mcp import wire
+from tests.services import running
 
 
 class Served(NamedTuple):

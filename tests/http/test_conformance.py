@@ -8,7 +8,7 @@ import pytest
 
 from tests.http.gateway import served
 from tests.http.upstreams import STDIO_FIXTURE
-from tests.runtime.services import need
+from tests.services import need
 
 
 @pytest.mark.parametrize(("revision", "required"), [("2025-11-25", 30), ("2026-07-28", 37)])

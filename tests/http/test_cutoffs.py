@@ -7,14 +7,14 @@ import pytest
 
 from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.http import clients, stream
-from gatelist.gateway.http.identity import Identity
-from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.identity import Principal
+from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.http.stream import Account, Stream
 
 pytestmark = pytest.mark.anyio
 
 MEBIBYTE = b"x" * 2**20
-ADA = Identity("a", None, "ada")
+ADA = Principal("a", None, "ada")
 
 
 async def never(*_):
@@ -73,7 +73,7 @@ async def test_an_idle_session_ends_and_a_listening_one_stays(gateway):
 
     assert sessions.find(ADA, listening.id.encode()) is listening
     assert sessions.find(ADA, recent.id.encode()) is recent
-    with pytest.raises(Refusal, match="no such session"):
+    with pytest.raises(HttpRefusal, match="no such session"):
         sessions.find(ADA, idle.id.encode())
 
 
@@ -87,5 +87,5 @@ async def test_at_the_limit_of_sessions_only_an_idle_one_gives_way(gateway, monk
 
     assert idle.input_ended
     assert not listening.input_ended
-    with pytest.raises(Refusal, match="Too many sessions"):
+    with pytest.raises(HttpRefusal, match="Too many sessions"):
         sessions.open(ADA, gateway)

@@ -13,9 +13,9 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from gatelist.inventory.mcp.pool import Pool
+from gatelist.mcp.pool import Pool
 from tests.http.upstreams import serving
-from tests.runtime.services import free_port, running
+from tests.services import free_port, running
 
 pytestmark = pytest.mark.anyio
 

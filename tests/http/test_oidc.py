@@ -10,11 +10,11 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from gatelist.gateway.http.oidc import Issuer
-from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.policy.errors import GatelistError
 from tests.http.gateway import Client, served
 from tests.http.upstreams import serving
-from tests.runtime.services import eventually
+from tests.services import eventually
 
 AUDIENCE = "https://gate.example.com/mcp"
 
@@ -69,7 +69,7 @@ async def test_only_a_live_jwt_of_the_issuer_for_this_audience_counts(issuer):
         {"role": None},
         {"role": ["dev", "admin"]},
     ]:
-        with pytest.raises(Refusal):
+        with pytest.raises(HttpRefusal):
             await verifier.verify(issuer.sign(**changes))
 
 

@@ -12,13 +12,13 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from gatelist.config.servers import ServerSpec
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.wire import ServerError
+from gatelist.mcp import wire
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.wire import ServerError
 from tests.http.gateway import Client, served
 from tests.http.upstreams import fixture_server, serving
-from tests.inventory.mcp.fixtures import tool
-from tests.runtime.services import eventually, free_port
+from tests.mcp.fixtures import tool
+from tests.services import eventually, free_port
 
 pytestmark = pytest.mark.anyio
 

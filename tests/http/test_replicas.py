@@ -15,12 +15,12 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 
-from gatelist.runtime.approvals import Approvals
-from gatelist.runtime.audit import open_log
-from gatelist.runtime.tokens import Tokens
+from gatelist.state.approvals import Approvals
+from gatelist.state.audit import open_log
+from gatelist.state.tokens import Tokens
 from tests.http.gateway import Client, served
 from tests.http.upstreams import STDIO_FIXTURE
-from tests.runtime.services import eventually, free_port, need, running
+from tests.services import eventually, free_port, need, running
 
 POLICY = {
     "servers": {"shop": STDIO_FIXTURE},

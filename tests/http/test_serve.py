@@ -16,13 +16,13 @@ from mcp import Client as SdkClient
 from mcp.client.streamable_http import streamable_http_client
 
 from gatelist.gateway.http.server import allow_many_connections
-from gatelist.inventory.mcp import wire
+from gatelist.mcp import wire
 from gatelist.project import Project
-from gatelist.runtime.audit import open_log
-from gatelist.runtime.tokens import Tokens
+from gatelist.state.audit import open_log
+from gatelist.state.tokens import Tokens
 from tests.http.gateway import Client, echoed, messages, served
 from tests.http.upstreams import STDIO_FIXTURE, fixture_server
-from tests.runtime.services import eventually
+from tests.services import eventually
 
 
 def policy(**more):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import uvicorn
 
-from tests.runtime.services import running
+from tests.services import running
 
 FIXTURE = Path(__file__).with_name("fixture_server.py")
 STDIO_FIXTURE = {"command": sys.executable, "args": [str(FIXTURE)], "start_timeout": 120}

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from gatelist.runtime.skill_tool import SkillError, SkillTool
+from gatelist.tools.skill_tool import SkillError, SkillTool
 
 
 @pytest.fixture

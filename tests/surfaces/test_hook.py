@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 from tests.surfaces.cases import CASES, World
 
 # Each client's names for read, write, bash, a skill and an MCP tool, and for the path argument.

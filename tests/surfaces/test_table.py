@@ -1,7 +1,7 @@
 import pytest
 
 from gatelist import Project
-from gatelist.runtime.audit import open_log
+from gatelist.state.audit import open_log
 from tests.scripted_model import ScriptedModel
 from tests.surfaces.cases import CASES, World
 from tests.surfaces.drivers import SURFACES

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx2
 
-from tests.runtime.services import running
+from tests.services import running
 
 GATELIST = [sys.executable, "-m", "gatelist"]
 LISTING_SERVER = Path(__file__).with_name("listing_server.py")

@@ -5,11 +5,11 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from gatelist.inventory.mcp.pool import Pool
+from gatelist.mcp.pool import Pool
 from gatelist.web.app import STATIC
 from gatelist.web.overview import overview
 from gatelist.web.state import Edition
-from tests.runtime.services import eventually
+from tests.services import eventually
 
 READS = ("overview", "matrix", "log", "conversations", "transcript")
 ROUTES = [

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gatelist.runtime.audit import Row, open_log
+from gatelist.state.audit import Row, open_log
 from gatelist.web.history import History, Query
 
 

@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from gatelist import Project
-from gatelist.runtime.approvals import Approvals
-from tests.runtime.services import eventually, running
+from gatelist.state.approvals import Approvals
 from tests.scripted_model import ScriptedModel
+from tests.services import eventually, running
 from tests.web.consoles import GATELIST, listing_server, running_gateway
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>"

@@ -10,8 +10,8 @@ from gatelist.config.servers import ServerSpec
 from gatelist.policy.errors import ConfigError
 from gatelist.web.secrecy import Secrets, load_fault
 from gatelist.web.state import Edition
-from tests.runtime.services import eventually
 from tests.scripted_model import ScriptedModel
+from tests.services import eventually
 from tests.web.consoles import listing_server
 
 SECRET = "plum7tree9"

@@ -13,9 +13,9 @@ from gatelist.clients.hook.event import Refusal
 from gatelist.clients.hook.skills import skill_subjects
 from gatelist.clients.hook.spellings import TOOL_STYLES
 from gatelist.config.servers import ServerSpec
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.server import State
-from gatelist.inventory.mcp.wire import Json, says_read_only
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.server import State
+from gatelist.mcp.wire import Json, says_read_only
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.patterns import as_list, literal_prefix
 

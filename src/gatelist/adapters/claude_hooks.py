@@ -15,7 +15,7 @@ from gatelist.clients.hook.subjects import subjects_of
 from gatelist.config.documents import read_text
 from gatelist.policy.decision import Decision
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.asks import Answer, Ask
+from gatelist.state.asks import Answer, Ask
 
 __all__: list[str] = []
 

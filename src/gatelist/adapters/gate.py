@@ -7,13 +7,13 @@ import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Decision
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.policy.keys import is_mcp_tool_name, mcp_tool_key, parse_key
 from gatelist.policy.resolve import tool_key
 from gatelist.project import Project
-from gatelist.runtime.asks import Answer, Ask
-from gatelist.runtime.guard import Guard
+from gatelist.state.asks import Answer, Ask
 
 __all__ = ["Answer", "Ask", "Gate", "Settings", "Tool", "refusal_text"]
 

@@ -24,7 +24,7 @@ from gatelist.policy.schema import checked_profile
 from gatelist.policy.skill_folders import skills_reached
 from gatelist.policy.surroundings import SkillFacts, Traits
 from gatelist.project import Project
-from gatelist.runtime.audit import Row
+from gatelist.state.audit import Row
 
 
 class Proposal(NamedTuple):
@@ -66,7 +66,7 @@ def _caller(row: Row) -> tuple[str, str | None, tuple[str, ...]]:
 def _verdicts(policy: Policy, row: Row, arguments: Arguments | None) -> list[Verdict]:
     """One for each category that the item could have had, which the log does not record."""
     namespace, _, name = row["key"].partition(":")
-    item = examples.Item(
+    item = examples.ExampleItem(
         row["key"], row["read_only"], namespace == "tools" and name in BOOKKEEPING_TOOLS
     )
     guesses = [item]

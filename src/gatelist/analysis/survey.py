@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from gatelist.catalog import pins
+from gatelist.catalog.view import AgentView, Offer
 from gatelist.config.servers import ServerSpec
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.wire import says_read_only
-from gatelist.inventory.native import TOOLS
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.wire import says_read_only
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.keys import mcp_tool_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
-from gatelist.runtime import pins
-from gatelist.runtime.skill_tool import catalogue_line
-from gatelist.runtime.view import AgentView, Offer
+from gatelist.tools.native import TOOLS
+from gatelist.tools.skill_tool import catalogue_line
 
 CHARACTERS_PER_TOKEN = 4
 
 
-class Entry(NamedTuple):
+class SurveyedItem(NamedTuple):
     key: str
     group: str  # "tools", "skills" or "mcp:SERVER"
     label: str
@@ -41,7 +41,7 @@ class Cost(NamedTuple):
         return 1 - self.tokens / self.ungated if self.ungated else 0.0
 
 
-class _Row(Mapping[str, Verdict]):
+class _SurveyLine(Mapping[str, Verdict]):
     """One agent's verdicts at a byte each, since there are agents times items of them."""
 
     _VERDICTS = tuple(Verdict)
@@ -75,7 +75,7 @@ class Survey:
         positions = {entry.key: position for position, entry in enumerate(self.entries)}
         for agent in policies:
             verdicts = [self.decision(agent, key).verdict for key in positions]
-            self.verdicts[agent] = _Row(positions, verdicts)
+            self.verdicts[agent] = _SurveyLine(positions, verdicts)
             self.costs[agent] = self._cost(agent, verdicts)
             view, _ = self._view(agent)
             self.notices += [view.missing_notice] if view.missing else []
@@ -136,12 +136,12 @@ def estimate_tokens(text: str) -> int:
     return -(-len(text) // CHARACTERS_PER_TOKEN)
 
 
-def _entries(project: Project, pool: Pool) -> Iterator[Entry]:
+def _entries(project: Project, pool: Pool) -> Iterator[SurveyedItem]:
     for name, tool in TOOLS.items():
         yield _tool_entry(f"tools:{name}", "tools", name, tool.definition())
     for skill in project.skills:
         tokens = estimate_tokens(catalogue_line(skill))
-        yield Entry(skill.key, "skills", skill.name, skill.description, tokens)
+        yield SurveyedItem(skill.key, "skills", skill.name, skill.description, tokens)
     for server in sorted(pool.servers, key=lambda server: server.name):
         for definition in server.catalog.tools:
             key = mcp_tool_key(server.name, definition["name"])
@@ -149,9 +149,11 @@ def _entries(project: Project, pool: Pool) -> Iterator[Entry]:
             yield _tool_entry(key, f"mcp:{server.name}", alias, definition)
 
 
-def _tool_entry(key: str, group: str, alias: str, definition: Mapping[str, Any]) -> Entry:
+def _tool_entry(key: str, group: str, alias: str, definition: Mapping[str, Any]) -> SurveyedItem:
     description = str(definition.get("description") or "")
     # The three fields that every model API is sent.
     sent = {"name": alias, "description": description, "parameters": definition.get("inputSchema")}
     tokens = estimate_tokens(json.dumps(sent, separators=(",", ":"), ensure_ascii=False))
-    return Entry(key, group, definition["name"], description, tokens, says_read_only(definition))
+    return SurveyedItem(
+        key, group, definition["name"], description, tokens, says_read_only(definition)
+    )

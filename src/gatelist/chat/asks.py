@@ -9,8 +9,8 @@ from pathlib import Path
 
 from gatelist.chat.frames import Emit
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.approvals import Approvals, WaitingAsk, new_id
-from gatelist.runtime.asks import Answer, Ask, Deadline, Unanswered, ask_timeout
+from gatelist.state.approvals import Approvals, WaitingAsk, new_id
+from gatelist.state.asks import Answer, Ask, Deadline, Unanswered, ask_timeout
 
 # Shows an ask to the person at this chat. It is cancelled if someone else answers first.
 Prompt = Callable[[WaitingAsk], Awaitable[Answer]]

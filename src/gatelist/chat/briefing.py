@@ -7,7 +7,7 @@ from gatelist.chat import frames, skills
 from gatelist.chat.toolbox import Toolbox
 from gatelist.chat.turn import Turn
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.skill_tool import SkillError
+from gatelist.tools.skill_tool import SkillError
 
 
 async def equip(turn: Turn, gate: Gate) -> Toolbox:

@@ -16,10 +16,10 @@ from gatelist.chat import history
 from gatelist.chat.briefing import equip, instructions
 from gatelist.chat.toolbox import Toolbox
 from gatelist.chat.turn import Turn
-from gatelist.inventory.native import TOOLS
+from gatelist.guard.native import call_native
 from gatelist.policy.decision import Decision
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.native import call_native
+from gatelist.tools.native import TOOLS
 
 # The banner would land among our output, and it comes with a version check over the network.
 pydantic_ai.BANNER_ENABLED = False

@@ -1,9 +1,9 @@
 """The MCP servers of a chat process. Each starts when an agent first needs it, and is kept."""
 
-from gatelist.inventory.mcp.pool import Pool
+from gatelist.catalog.view import AgentView
+from gatelist.mcp.pool import Pool
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
-from gatelist.runtime.view import AgentView
 
 _LIST_PATIENCE = 2.0
 

@@ -20,7 +20,7 @@ from gatelist.inventory.skills import Skill
 from gatelist.policy.errors import ConfigError, GatelistError, suggest
 from gatelist.policy.resolve import Wanted
 from gatelist.project import Project
-from gatelist.runtime.skill_tool import SkillError, SkillTool
+from gatelist.tools.skill_tool import SkillError, SkillTool
 
 DEFAULT_MAX_STEPS = 50
 
@@ -28,7 +28,7 @@ _CONVERSATION_ID = re.compile(r"[\w.:@-]{1,128}", re.ASCII)
 _COMMAND = re.compile(r"\s*/(skills|tools|skill)(?:\s+(\S+)\s*(.*)|\s*)", re.DOTALL)
 
 
-class Message(NamedTuple):
+class ChatMessage(NamedTuple):
     """`agent` and `channel` count only where the conversation is new. `tools` can only narrow."""
 
     agent: str | None
@@ -53,7 +53,7 @@ class ChatService:
     async def __aexit__(self, *exception: object) -> None:
         await self._servers.close()
 
-    async def answer(self, message: Message, emit: Emit, prompt: Prompt | None = None) -> None:
+    async def answer(self, message: ChatMessage, emit: Emit, prompt: Prompt | None = None) -> None:
         """One turn. A failure is an error frame, and cancelling keeps what has been done.
 
         An ask goes to whoever is watching the project, and to the `prompt` if there is one.
@@ -67,7 +67,7 @@ class ChatService:
         except Exception as error:  # noqa: BLE001
             emit(_failure(error))
 
-    async def skills_of(self, message: Message) -> tuple[str, list[Skill]]:
+    async def skills_of(self, message: ChatMessage) -> tuple[str, list[Skill]]:
         """The agent that would answer, and its skills. Raises GatelistError."""
         project = await self._reload(lambda frame: None)
         store, id = Conversations(project.state_dir), message.conversation or ""
@@ -76,7 +76,7 @@ class ChatService:
         return agent, SkillTool(project, project.policy(agent, (known or message).channel)).skills
 
     async def _take_turn(
-        self, message: Message, id: str, emit: Emit, prompt: Prompt | None
+        self, message: ChatMessage, id: str, emit: Emit, prompt: Prompt | None
     ) -> None:
         notices: list[frames.Frame] = []
         project = await self._reload(notices.append)
@@ -136,7 +136,7 @@ def agent_named(project: Project, given: str | None) -> str:
 
 
 def _conversation(
-    project: Project, store: Conversations, id: str, message: Message
+    project: Project, store: Conversations, id: str, message: ChatMessage
 ) -> Conversation:
     if known := store.find(id):
         return known

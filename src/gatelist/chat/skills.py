@@ -2,7 +2,7 @@
 
 from gatelist.adapters.gate import Gate, Tool
 from gatelist.policy.patterns import match_any
-from gatelist.runtime.skill_tool import SkillError, SkillTool
+from gatelist.tools.skill_tool import SkillError, SkillTool
 
 
 async def expand(gate: Gate, typed: str, request: str = "") -> str:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gatelist.chat.frames import Frame
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.database import DatabaseError, conversations, open_database, turns
+from gatelist.state.database import DatabaseError, conversations, open_database, turns
 
 RECORD_VERSION = 1
 TITLE_LENGTH = 80
@@ -24,7 +24,7 @@ class Conversation(NamedTuple):
     updated: float
 
 
-class Record(NamedTuple):
+class TurnRecord(NamedTuple):
     """One turn: the frames that the person saw, and the messages that the model did."""
 
     frames: list[Frame]
@@ -57,7 +57,7 @@ class Conversations:
         (found,) = self._database.run(conversations.select().where(conversations.c.id == id))
         return Conversation(*found)
 
-    def save(self, id: str, turn: int | None, record: Record) -> int:
+    def save(self, id: str, turn: int | None, record: TurnRecord) -> int:
         """Add a turn, or write a running one again. Gives the turn's number."""
         text = json.dumps({"v": RECORD_VERSION, **record._asdict()})
         if turn is not None:
@@ -69,7 +69,7 @@ class Conversations:
         self._database.run(touched.values(updated=self._database.now()))
         return number
 
-    def records(self, id: str) -> list[Record]:
+    def records(self, id: str) -> list[TurnRecord]:
         query = sa.select(turns.c.record).where(turns.c.conversation == id).order_by(turns.c.id)
         return [_decode(id, text) for (text,) in self._database.run(query)]
 
@@ -77,11 +77,11 @@ class Conversations:
         return [frame for record in self.records(id) for frame in record.frames]
 
 
-def _decode(id: str, text: str) -> Record:
+def _decode(id: str, text: str) -> TurnRecord:
     stored = json.loads(text)
     if stored["v"] > RECORD_VERSION:
         raise GatelistError(
             f"Conversation {id} has format version {stored['v']}, and this gatelist knows"
             f" {RECORD_VERSION}. Upgrade gatelist."
         )
-    return Record(stored["frames"], stored["messages"])
+    return TurnRecord(stored["frames"], stored["messages"])

@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from gatelist.adapters.gate import Gate, Tool
-from gatelist.inventory.mcp.server import State
-from gatelist.inventory.mcp.wire import Json
-from gatelist.inventory.native import TOOLS
+from gatelist.catalog.view import AgentView
+from gatelist.mcp.server import State
+from gatelist.mcp.wire import Json
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.patterns import match_any
 from gatelist.policy.resolve import Wanted
-from gatelist.runtime import skill_tool
-from gatelist.runtime.skill_tool import SkillError, SkillTool
-from gatelist.runtime.view import AgentView
+from gatelist.tools import skill_tool
+from gatelist.tools.native import TOOLS
+from gatelist.tools.skill_tool import SkillError, SkillTool
 
 DELEGATE = "delegate"
 MAX_DELEGATION_DEPTH = 5

@@ -6,9 +6,9 @@ from typing import Any
 
 from gatelist.chat.frames import Emit, Frame
 from gatelist.chat.servers import Servers
-from gatelist.chat.store import Conversations, Record
+from gatelist.chat.store import Conversations, TurnRecord
 from gatelist.policy.resolve import Wanted
-from gatelist.runtime.asks import Asker
+from gatelist.state.asks import Asker
 
 
 class Turn:
@@ -59,5 +59,5 @@ class Turn:
     def _write(self) -> None:
         # A cancelled save goes on in its thread, and the turn's last one must not overtake it.
         with self._writing:
-            record = Record(list(self._frames), self.messages)
+            record = TurnRecord(list(self._frames), self.messages)
             self._number = self._store.save(self._conversation, self._number, record)

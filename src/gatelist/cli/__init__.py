@@ -1,1 +1,1 @@
-"""The command line: one short module a command, loaded only when it runs."""
+"""The command line. A command's module is loaded only when it runs."""

@@ -8,7 +8,7 @@ from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import Item, Kind, parse_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
-from gatelist.runtime.skill_tool import SkillTool
+from gatelist.tools.skill_tool import SkillTool
 
 
 class Question(NamedTuple):

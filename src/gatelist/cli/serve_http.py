@@ -2,8 +2,8 @@
 
 import argparse
 
-from gatelist.gateway.reload import Reloader
 from gatelist.policy.errors import GatelistError
+from gatelist.reloading import Reloader
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, reloader: Reloader) -> None:
     """Raises RequiredMissing."""
-    from gatelist.gateway.http.server import Options, serve
+    from gatelist.gateway.http.server import HttpOptions, serve
 
     if bool(args.oidc_issuer) != bool(args.oidc_audience):
         raise GatelistError("--oidc-issuer and --oidc-audience go together.")
     if args.oidc_issuer and args.agent is not None:
         raise GatelistError("--agent turns tokens off, so it cannot go with --oidc-issuer.")
-    options = Options(**{name: getattr(args, name) for name in Options._fields})
+    options = HttpOptions(**{name: getattr(args, name) for name in HttpOptions._fields})
     serve(reloader, options, _announce)
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from gatelist.clients.names import CLIENTS, GATEWAY
-from gatelist.clients.wiring.commands import (
+from gatelist.clients.install.commands import (
     Binding,
     binding_of_line,
     binding_of_plugin,
@@ -15,9 +14,10 @@ from gatelist.clients.wiring.commands import (
     option,
     why_it_does_not_deny,
 )
-from gatelist.clients.wiring.layout import LAYOUTS, hook_handler, server_argv, why_it_is_skipped
-from gatelist.clients.wiring.receipt import Receipt
-from gatelist.clients.wiring.settings import Settings, exact_text
+from gatelist.clients.install.layout import LAYOUTS, hook_handler, server_argv, why_it_is_skipped
+from gatelist.clients.install.receipt import Receipt
+from gatelist.clients.install.settings import Settings, exact_text
+from gatelist.clients.names import CLIENTS, GATEWAY
 from gatelist.config.servers import is_switched_on
 from gatelist.policy.errors import ConfigError
 from gatelist.project import Project

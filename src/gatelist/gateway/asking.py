@@ -3,9 +3,9 @@
 import asyncio
 import json
 
-from gatelist.gateway.request import Request
-from gatelist.inventory.mcp.wire import Json, RpcError
-from gatelist.runtime.asks import Answer, Ask, Unanswered, ask_timeout
+from gatelist.gateway.exchange import Exchange
+from gatelist.mcp.wire import Json, RpcError
+from gatelist.state.asks import Answer, Ask, Unanswered, ask_timeout
 
 ELICIT = "elicitation/create"
 APPROVER = "the client's user"
@@ -38,7 +38,7 @@ def answer_from(response: object) -> Answer | None:
     return Answer(response["action"] == "accept", "conversation" if standing else "once", APPROVER)
 
 
-async def ask_legacy_client(request: Request, ask: Ask) -> Answer:
+async def ask_legacy_client(request: Exchange, ask: Ask) -> Answer:
     seconds = ask_timeout()
     try:
         async with asyncio.timeout(seconds):

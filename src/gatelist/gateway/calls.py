@@ -2,23 +2,24 @@
 
 from functools import partial
 
-from gatelist.gateway import asking, revisions
+from gatelist.catalog.resources import Subject
+from gatelist.gateway import asking
+from gatelist.gateway.exchange import Exchange
+from gatelist.gateway.protocol import revisions
 from gatelist.gateway.relay import Relay, conclude
-from gatelist.gateway.request import Request
-from gatelist.gateway.request_state import State, redeem, require_input
+from gatelist.gateway.request_state import RetryState, redeem, require_input
 from gatelist.gateway.targets import Refused, Resolver, Target, Unknown, tool_error
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.wire import RpcError
 from gatelist.policy.decision import STRICTNESS, Verdict
 from gatelist.policy.policy import Policy
-from gatelist.runtime.asks import Answer, ask_timeout
-from gatelist.runtime.resources import Subject
+from gatelist.state.asks import Answer, ask_timeout
 
 _APPROVAL = "gatelist_approval"
 _EARLIER_APPROVER = "an earlier round of this call"
 
 
-def start(resolve: Resolver, request: Request) -> None:
+def start(resolve: Resolver, request: Exchange) -> None:
     session = request.session
     try:
         target = resolve(session.gateway.offering, request)
@@ -47,7 +48,7 @@ def start(resolve: Resolver, request: Request) -> None:
         _refuse(request, Refused(decision))
 
 
-async def _start_slowly(resolve: Resolver, request: Request) -> None:
+async def _start_slowly(resolve: Resolver, request: Exchange) -> None:
     gateway = request.session.gateway
     state = await redeem(request)
     try:
@@ -63,7 +64,7 @@ async def _start_slowly(resolve: Resolver, request: Request) -> None:
         _refuse(request, refusal)
 
 
-async def _resolve_when_ready(resolve: Resolver, request: Request) -> Target:
+async def _resolve_when_ready(resolve: Resolver, request: Exchange) -> Target:
     """Against what the server offers now: a change that it has announced may break a pin."""
     gateway = request.session.gateway
     try:
@@ -80,7 +81,7 @@ async def _resolve_when_ready(resolve: Resolver, request: Request) -> Target:
     return resolve(gateway.offering, request)
 
 
-async def _passes(request: Request, subject: Subject, state: State) -> bool:
+async def _passes(request: Exchange, subject: Subject, state: RetryState) -> bool:
     """False if the client has been asked instead. Raises Refused."""
     guard = request.session.guard
     key, arguments, options = subject
@@ -115,7 +116,7 @@ def _rule(policy: Policy, subject: Subject) -> str:
     return f"{decision.source} {decision.reason}"
 
 
-def _resolve_again(resolve: Resolver, request: Request, old: Target, judged: Policy) -> Target:
+def _resolve_again(resolve: Resolver, request: Exchange, old: Target, judged: Policy) -> Target:
     """After a wait, in which the policy or the servers may have changed. Raises Refused."""
     gateway, guard = request.session.gateway, request.session.guard
     target = resolve(gateway.offering, request)
@@ -129,7 +130,9 @@ def _resolve_again(resolve: Resolver, request: Request, old: Target, judged: Pol
     return target
 
 
-def _proceed(resolve: Resolver, request: Request, target: Target, state: State | None) -> None:
+def _proceed(
+    resolve: Resolver, request: Exchange, target: Target, state: RetryState | None
+) -> None:
     if target.result:
         conclude(request, target, target.result())
     elif state and state.parked:
@@ -150,7 +153,7 @@ def _proceed(resolve: Resolver, request: Request, target: Target, state: State |
             relay.send(answers, state.upstream)
 
 
-def _refuse(request: Request, refusal: Refused | Unknown) -> None:
+def _refuse(request: Exchange, refusal: Refused | Unknown) -> None:
     if isinstance(refusal, Unknown):
         request.session.guard.refuse(refusal.key, str(refusal))
         request.fail(refusal)

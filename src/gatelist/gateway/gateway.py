@@ -6,24 +6,24 @@ from collections.abc import Coroutine
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from gatelist.catalog import alias_table, pins
+from gatelist.catalog.view import AgentView
 from gatelist.config.servers import DEFAULT_START_TIMEOUT
+from gatelist.gateway.exchange import SHUTTING_DOWN
 from gatelist.gateway.inbox import Inbox
 from gatelist.gateway.notifier import Notifier
 from gatelist.gateway.offering import Offering
+from gatelist.gateway.protocol.revisions import EVERY_CAPABILITY
 from gatelist.gateway.relay import Relay
-from gatelist.gateway.request import SHUTTING_DOWN
 from gatelist.gateway.request_state import MemoryStore, StateStore
-from gatelist.gateway.revisions import EVERY_CAPABILITY
 from gatelist.gateway.session import Session
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.server import Server, State
-from gatelist.inventory.mcp.subscriptions import LIST_FILTERS
-from gatelist.inventory.mcp.wire import Json, RpcError
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.server import Server, State
+from gatelist.mcp.subscriptions import LIST_FILTERS
+from gatelist.mcp.wire import Json, RpcError
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
-from gatelist.runtime import alias_table, pins
-from gatelist.runtime.skill_tool import TOOL_NAME, SkillTool
-from gatelist.runtime.view import AgentView
+from gatelist.tools.skill_tool import TOOL_NAME, SkillTool
 
 if TYPE_CHECKING:
     from gatelist.gateway.telemetry import Telemetry

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from gatelist.gateway.relay import Relay, require_capability
 from gatelist.gateway.request_state import INPUT_TIMEOUT
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.connection import Caller, Connection
-from gatelist.inventory.mcp.server import Server
-from gatelist.inventory.mcp.wire import Json, Message, RequestId, RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.connection import Connection, Requester
+from gatelist.mcp.server import Server
+from gatelist.mcp.wire import Json, Message, RequestId, RpcError
 
 if TYPE_CHECKING:
     from gatelist.gateway.gateway import Gateway
@@ -24,7 +24,7 @@ class Inbox:
         self._questions: dict[tuple[Connection, RequestId], asyncio.Task[None]] = {}
 
     def receive(
-        self, server: Server, connection: Connection, message: Message, caller: Caller | None
+        self, server: Server, connection: Connection, message: Message, caller: Requester | None
     ) -> None:
         """A notification of an unknown kind is dropped: nothing says what it is about."""
         method, params = message.method or "", message.params or {}
@@ -98,7 +98,7 @@ class Inbox:
             session.sink(wire.notification(method, params), None, False)
 
 
-def _about(connection: Connection, caller: Caller | None) -> list[Relay]:
+def _about(connection: Connection, caller: Requester | None) -> list[Relay]:
     """The calls that a message may be about, newest first.
 
     On stdio a server does not say. Then it may be any call in flight, provided that they are all

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from functools import partial
 
 from gatelist.gateway import calls, targets
+from gatelist.gateway.exchange import SUPPORTED_VERSIONS, Exchange, log_level
 from gatelist.gateway.notifier import Listener
-from gatelist.gateway.request import SUPPORTED_VERSIONS, Request, log_level
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.catalog import LISTINGS, Listing
-from gatelist.inventory.mcp.subscriptions import LIST_FILTERS
-from gatelist.inventory.mcp.wire import RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.catalog import LISTINGS, Listing
+from gatelist.mcp.subscriptions import LIST_FILTERS
+from gatelist.mcp.wire import RpcError
 
 MAX_REQUESTS_IN_FLIGHT = 1024
 
-Handler = Callable[[Request], None]
+Handler = Callable[[Exchange], None]
 
 
-def handle(request: Request) -> None:
+def handle(request: Exchange) -> None:
     handler = (_MODERN if request.modern else _LEGACY).get(request.method)
     if handler is None:
         raise RpcError(f"Method not found: {request.method[:200]}", wire.METHOD_NOT_FOUND)
@@ -33,19 +33,19 @@ def handle(request: Request) -> None:
         request.spawn(_once_started(handler, request))
 
 
-async def _once_started(handler: Handler, request: Request) -> None:
+async def _once_started(handler: Handler, request: Exchange) -> None:
     await request.session.gateway.started()
     handler(request)
 
 
-def _negotiate(request: Request) -> None:
+def _negotiate(request: Exchange) -> None:
     wanted = request.text("protocolVersion")
     session = request.session
     session.capabilities = request.mapping("capabilities")
     session.version = wanted if wanted in wire.LEGACY_VERSIONS else wire.LEGACY_VERSIONS[0]
 
 
-def _initialize(request: Request) -> None:
+def _initialize(request: Exchange) -> None:
     session = request.session
     if session.listener is None:
         session.listener = Listener(session, None, set(LIST_FILTERS))
@@ -54,23 +54,23 @@ def _initialize(request: Request) -> None:
     request.reply({**identity, **session.gateway.offering.introduction})
 
 
-def _discover(request: Request) -> None:
+def _discover(request: Exchange) -> None:
     introduction = request.session.gateway.offering.introduction
     request.reply({"supportedVersions": SUPPORTED_VERSIONS, **introduction}, cacheable=True)
 
 
-def _ping(request: Request) -> None:
+def _ping(request: Exchange) -> None:
     request.reply({})
 
 
-def _set_level(request: Request) -> None:
+def _set_level(request: Exchange) -> None:
     level = request.session.log_level = log_level(request.params.get("level"))
     for server in request.session.gateway.pool.servers:
         server.watch_logs(level)
     request.reply({})
 
 
-def _list(listing: Listing, request: Request) -> None:
+def _list(listing: Listing, request: Exchange) -> None:
     if request.params.get("cursor"):
         raise RpcError("Unknown cursor: each list comes whole.", wire.INVALID_PARAMS)
     gateway = request.session.gateway
@@ -91,31 +91,31 @@ def _list(listing: Listing, request: Request) -> None:
         reply()
 
 
-def _subscribe(request: Request) -> None:
+def _subscribe(request: Exchange) -> None:
     uri = request.text("uri")
     targets.check_watchable(request, uri)
     _listener(request).watch([uri])
     request.spawn(_reply_when_subscribed(request))
 
 
-def _unsubscribe(request: Request) -> None:
+def _unsubscribe(request: Exchange) -> None:
     _listener(request).uris.discard(request.text("uri"))
     request.spawn(_reply_when_subscribed(request))
 
 
-def _listener(request: Request) -> Listener:
+def _listener(request: Exchange) -> Listener:
     listener = request.session.listener
     if listener is None:
         raise RpcError("Begin with initialize.", wire.INVALID_REQUEST)
     return listener
 
 
-async def _reply_when_subscribed(request: Request) -> None:
+async def _reply_when_subscribed(request: Exchange) -> None:
     await request.session.gateway.notifier.subscribe()
     request.reply({})
 
 
-def _listen(request: Request) -> None:
+def _listen(request: Exchange) -> None:
     wanted = request.mapping("notifications")
     uris = wanted.get("resourceSubscriptions") or []
     if not (isinstance(uris, list) and all(isinstance(uri, str) for uri in uris)):
@@ -127,7 +127,7 @@ def _listen(request: Request) -> None:
     request.spawn(request.session.gateway.notifier.stream(listener))
 
 
-def _is_watchable(request: Request, uri: str) -> bool:
+def _is_watchable(request: Exchange, uri: str) -> bool:
     try:
         targets.check_watchable(request, uri)
     except RpcError:

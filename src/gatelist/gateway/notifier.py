@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gatelist.gateway.request import Request
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.server import Server
-from gatelist.inventory.mcp.subscriptions import LIST_FILTERS
-from gatelist.inventory.mcp.wire import Json, RpcError
+from gatelist.gateway.exchange import Exchange
+from gatelist.mcp import wire
+from gatelist.mcp.server import Server
+from gatelist.mcp.subscriptions import LIST_FILTERS
+from gatelist.mcp.wire import Json, RpcError
 
 if TYPE_CHECKING:
     from gatelist.gateway.gateway import Gateway
@@ -20,7 +20,7 @@ MAX_SUBSCRIPTIONS = 1024
 class Listener:
     """A legacy session, or the stream that a modern `subscriptions/listen` request opens."""
 
-    def __init__(self, session: "Session", request: Request | None, kinds: set[str]) -> None:
+    def __init__(self, session: "Session", request: Exchange | None, kinds: set[str]) -> None:
         self.session = session
         self.request = request
         self.kinds = kinds

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from msgspec import Raw
 
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.catalog import LISTINGS
-from gatelist.inventory.mcp.server import State
-from gatelist.inventory.mcp.wire import Json
+from gatelist.catalog.alias_table import SKILL_TOOL_KEY, AliasEntry, Section
+from gatelist.catalog.view import AgentView, Offer
+from gatelist.mcp import wire
+from gatelist.mcp.catalog import LISTINGS
+from gatelist.mcp.server import State
+from gatelist.mcp.wire import Json
 from gatelist.policy.keys import resource_key
-from gatelist.runtime.alias_table import SKILL_TOOL_KEY, Entry, Section
-from gatelist.runtime.skill_tool import TOOL_NAME, SkillTool
-from gatelist.runtime.view import AgentView, Offer
+from gatelist.tools.skill_tool import TOOL_NAME, SkillTool
 
 SKILL_PROMPT_ARGUMENT = "request"
 
@@ -81,14 +81,14 @@ class Offering:
         )
         return list(dict.fromkeys(changed))
 
-    def aliases(self) -> Mapping[Section, Mapping[str, Entry]]:
-        own_tools = {TOOL_NAME: Entry(SKILL_TOOL_KEY, True)} if self.skills.skills else {}
-        own_prompts = {skill.name: Entry(skill.key) for skill in self.skills.skills}
+    def aliases(self) -> Mapping[Section, Mapping[str, AliasEntry]]:
+        own_tools = {TOOL_NAME: AliasEntry(SKILL_TOOL_KEY, True)} if self.skills.skills else {}
+        own_prompts = {skill.name: AliasEntry(skill.key) for skill in self.skills.skills}
         return {
             "tools": own_tools | _entries(self.view.all_tools),
             "prompts": own_prompts | _entries(self.view.all_prompts),
             "resources": {
-                uri: Entry(resource_key(gate.server.name, uri), True)
+                uri: AliasEntry(resource_key(gate.server.name, uri), True)
                 for gate in reversed(self.view.gates)
                 for uri in gate.listed_uris()
             },
@@ -121,8 +121,8 @@ class Offering:
         ]
 
 
-def _entries(offers: Mapping[str, Offer]) -> dict[str, Entry]:
-    return {alias: Entry(offer.key, offer.read_only) for alias, offer in offers.items()}
+def _entries(offers: Mapping[str, Offer]) -> dict[str, AliasEntry]:
+    return {alias: AliasEntry(offer.key, offer.read_only) for alias, offer in offers.items()}
 
 
 def _well_typed(offer: Offer) -> Json:

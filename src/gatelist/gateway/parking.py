@@ -5,18 +5,18 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gatelist.gateway.request_state import INPUT_TIMEOUT, State, require_input
-from gatelist.inventory.mcp.wire import Json, RpcError
+from gatelist.gateway.request_state import INPUT_TIMEOUT, RetryState, require_input
+from gatelist.mcp.wire import Json, RpcError
 
 if TYPE_CHECKING:
     from gatelist.gateway.relay import Relay
 
 
 class Parking:
-    def __init__(self, relay: "Relay", state: State | None) -> None:
+    def __init__(self, relay: "Relay", state: RetryState | None) -> None:
         self._relay = relay
         self._name = os.urandom(16).hex()
-        self._state = State(approvers=state.approvers if state else {}, parked=self._name)
+        self._state = RetryState(approvers=state.approvers if state else {}, parked=self._name)
         self._questions: dict[str, tuple[Json, asyncio.Future[Json]]] = {}
         self._asked = 0
         self._outcome: Callable[[], None] | None = None

@@ -10,13 +10,13 @@ from functools import partial
 
 from msgspec import Raw
 
-from gatelist.gateway import revisions
+from gatelist.gateway.exchange import Exchange
 from gatelist.gateway.parking import Parking
-from gatelist.gateway.request import Request
-from gatelist.gateway.request_state import INPUT_TIMEOUT, State, require_input
+from gatelist.gateway.protocol import revisions
+from gatelist.gateway.request_state import INPUT_TIMEOUT, RetryState, require_input
 from gatelist.gateway.targets import Target
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import Json, RpcError, ServerError, TurnedAway
+from gatelist.mcp import wire
+from gatelist.mcp.wire import Json, RpcError, ServerError, TurnedAway
 
 MAX_INPUT_ROUNDS = 32
 # The pause before a retry for which the server wants no input, only time.
@@ -33,7 +33,11 @@ class Relay:
     )  # fmt: skip
 
     def __init__(
-        self, request: Request, target: Target, recheck: Callable[[], object], state: State | None
+        self,
+        request: Exchange,
+        target: Target,
+        recheck: Callable[[], object],
+        state: RetryState | None,
     ) -> None:
         if target.server is None or target.server.connection is None:
             raise RpcError("The server stopped before the call could be sent.")
@@ -132,7 +136,7 @@ class Relay:
             self.asking -= 1
             self.connection.reset_deadline(self._id, running=not self.asking)
 
-    def resume(self, retry: Request) -> None:
+    def resume(self, retry: Exchange) -> None:
         """Go on under the retry that brings a modern client's answers."""
         assert self._parking is not None
         self.request = retry
@@ -193,7 +197,7 @@ class Relay:
         if request.modern:
             result["_meta"] = wire.object_at(result, "_meta")
             approvers = self._state.approvers if self._state else {}
-            await require_input(request, result, State(approvers=approvers, upstream=upstream))
+            await require_input(request, result, RetryState(approvers=approvers, upstream=upstream))
             return
         self._rounds += 1
         if self._rounds > MAX_INPUT_ROUNDS:
@@ -212,7 +216,7 @@ class Relay:
         self.send(answers or None, upstream)
 
 
-def conclude(request: Request, target: Target, result: Json) -> None:
+def conclude(request: Exchange, target: Target, result: Json) -> None:
     """Answer a call that has run, once its `after_tool` hooks have."""
     cacheable = request.method in revisions.CACHEABLE
 
@@ -236,7 +240,7 @@ def require_capability(capabilities: Json, method: str, params: Json) -> None:
         raise RpcError(message, wire.MISSING_CAPABILITY, {"requiredCapabilities": missing})
 
 
-def _hooked(request: Request, target: Target) -> bool:
+def _hooked(request: Exchange, target: Target) -> bool:
     guard = request.session.guard
     for subject in target.subjects:  # noqa: SIM110 - `any` costs a generator on every call
         if guard.has_after_hooks(subject.key):

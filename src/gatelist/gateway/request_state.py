@@ -10,16 +10,16 @@ from typing import Protocol
 
 import msgspec
 
-from gatelist.gateway.request import Request
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import Json, RpcError
+from gatelist.gateway.exchange import Exchange
+from gatelist.mcp import wire
+from gatelist.mcp.wire import Json, RpcError
 
 # How long a person or a client may take to give the input that was asked for.
 INPUT_TIMEOUT = 600.0
 MAX_WAITING = 10_000
 
 
-class State(msgspec.Struct):
+class RetryState(msgspec.Struct):
     call: str = ""
     # By key, who approved the asks of earlier rounds.
     approvers: dict[str, str] = {}
@@ -59,7 +59,7 @@ class MemoryStore:
 
 
 async def require_input(
-    request: Request, result: Json, state: State, lifetime: float = INPUT_TIMEOUT
+    request: Exchange, result: Json, state: RetryState, lifetime: float = INPUT_TIMEOUT
 ) -> None:
     """Answer with `input_required`, and keep `state` for the retry."""
     token = os.urandom(32).hex()
@@ -68,15 +68,15 @@ async def require_input(
     request.reply({**result, "resultType": "input_required", "requestState": token})
 
 
-async def redeem(request: Request) -> State:
+async def redeem(request: Exchange) -> RetryState:
     """The state of a retry, or a blank one for a first attempt."""
     token = request.params.get("requestState")
     if token is None:
-        return State()
+        return RetryState()
     record = None
     if isinstance(token, str) and len(token) == 64 and token.isalnum():
         record = await request.session.gateway.states.take(token)
-    state = msgspec.json.decode(record, type=State) if record else None
+    state = msgspec.json.decode(record, type=RetryState) if record else None
     if state is None or state.call != _fingerprint(request):
         raise RpcError(
             "The requestState is unknown, expired, used, or for another call. Start the call anew.",
@@ -85,7 +85,7 @@ async def redeem(request: Request) -> State:
     return state
 
 
-def _fingerprint(request: Request) -> str:
+def _fingerprint(request: Exchange) -> str:
     from hashlib import sha256
 
     session, policy = request.session, request.session.gateway.policy

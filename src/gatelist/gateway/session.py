@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gatelist.gateway import methods
-from gatelist.gateway.request import Request
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import Json, Message, RequestId, RpcError
-from gatelist.runtime.guard import Guard
+from gatelist.gateway.exchange import Exchange
+from gatelist.guard.guard import Guard
+from gatelist.mcp import wire
+from gatelist.mcp.wire import Json, Message, RequestId, RpcError
 
 if TYPE_CHECKING:
     from gatelist.gateway.gateway import Gateway
@@ -40,7 +40,7 @@ class Session:
         self.log_level: str | None = None
         self.listener: Listener | None = None
         self.initialized = asyncio.Event()
-        self.requests: dict[RequestId, Request] = {}
+        self.requests: dict[RequestId, Exchange] = {}
         self._guard: Guard | None = None
         self._batches: dict[RequestId, _Batch] = {}
         self._questions: dict[RequestId, asyncio.Future[Message | None]] = {}
@@ -86,7 +86,7 @@ class Session:
             fault = RpcError("That id is in use by a request in flight.", wire.INVALID_REQUEST)
             self.sink(wire.error(message.id, fault), message.id, True)
         else:
-            self._requested(Request(self, message.id, message.method, message.params or {}))
+            self._requested(Exchange(self, message.id, message.method, message.params or {}))
 
     def finish(self, id: RequestId, response: bytes | None) -> None:
         """A request has its answer, or was cancelled."""
@@ -139,7 +139,7 @@ class Session:
     def _open(self, id: RequestId | None) -> RequestId | None:
         return id if id in self.requests else None
 
-    def _requested(self, request: Request) -> None:
+    def _requested(self, request: Exchange) -> None:
         self.requests[request.id] = request
         try:
             if self.gateway.telemetry:

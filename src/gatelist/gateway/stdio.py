@@ -7,14 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from gatelist.gateway.gateway import Gateway
-from gatelist.gateway.reload import Reloader
-from gatelist.gateway.revisions import EVERY_CAPABILITY, relayable
+from gatelist.gateway.protocol.revisions import EVERY_CAPABILITY, relayable
 from gatelist.gateway.session import Session
 from gatelist.gateway.telemetry import Telemetry, exporting
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.lines import LineReader, LineWriter
-from gatelist.inventory.mcp.wire import RequestId, RpcError
-from gatelist.runtime.stopping import on_signal
+from gatelist.mcp import wire
+from gatelist.mcp.lines import LineReader, LineWriter
+from gatelist.mcp.wire import RequestId, RpcError
+from gatelist.reloading import Reloader
+from gatelist.signals import on_signal
 
 # With this much unread by the client, nothing more is taken from it or from the servers.
 HIGH_WATER_BYTES = 1024 * 1024
@@ -37,7 +37,7 @@ async def _serve(
 ) -> None:
     gateway = Gateway(reloader.project, agent, channel, prefix=prefix, telemetry=telemetry)
     was_blocking = os.get_blocking(_STDOUT)
-    client = _Client(gateway)
+    client = _StdioClient(gateway)
     following = asyncio.create_task(reloader.follow(gateway.update))
     on_signal(client.conversation.cancel)
     try:
@@ -51,7 +51,7 @@ async def _serve(
         os.set_blocking(_STDOUT, was_blocking)
 
 
-class _Client:
+class _StdioClient:
     def __init__(self, gateway: Gateway) -> None:
         self.session = gateway.sole_client = Session(gateway, self._send)
         self.conversation = asyncio.create_task(self._converse())

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from gatelist.catalog import uris
+from gatelist.catalog.resources import ResourceGate, Subject
+from gatelist.catalog.view import Offer
+from gatelist.gateway.exchange import Exchange
 from gatelist.gateway.offering import SKILL_PROMPT_ARGUMENT, Offering
-from gatelist.gateway.request import Request
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.server import Server
-from gatelist.inventory.mcp.wire import Json, RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.server import Server
+from gatelist.mcp.wire import Json, RpcError
 from gatelist.policy.decision import Decision
 from gatelist.policy.keys import MAX_KEY_LENGTH, prompt_key, resource_key
-from gatelist.runtime import uris
-from gatelist.runtime.resources import ResourceGate, Subject
-from gatelist.runtime.skill_tool import TOOL_NAME, SkillError
-from gatelist.runtime.view import Offer
+from gatelist.tools.skill_tool import TOOL_NAME, SkillError
 
 _NO_SERVER = "?"
 _PARAMETERS = {"name", "arguments", "uri", "ref", "argument", "context", "_meta"}
@@ -34,7 +34,7 @@ class Target(NamedTuple):
     trim: Callable[[Json], Json] | None = None
 
 
-Resolver = Callable[[Offering, Request], Target]
+Resolver = Callable[[Offering, Exchange], Target]
 
 
 class Unknown(RpcError):
@@ -58,7 +58,7 @@ def tool_error(text: str) -> Json:
     return {"content": [{"type": "text", "text": text}], "isError": True}
 
 
-def tool(offering: Offering, request: Request) -> Target:
+def tool(offering: Offering, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
     offer = offering.view.all_tools.get(name)
     if offer is None:
@@ -71,7 +71,7 @@ def tool(offering: Offering, request: Request) -> Target:
     return target
 
 
-def prompt(offering: Offering, request: Request) -> Target:
+def prompt(offering: Offering, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
     if offer := offering.view.all_prompts.get(name):
         return _named(request, offer, arguments)
@@ -87,19 +87,19 @@ def prompt(offering: Offering, request: Request) -> Target:
     return Target([Subject(skill.key, arguments)], None, {}, expand)
 
 
-def resource(offering: Offering, request: Request) -> Target:
+def resource(offering: Offering, request: Exchange) -> Target:
     return _located(offering, request, "contents")
 
 
-def directory(offering: Offering, request: Request) -> Target:
+def directory(offering: Offering, request: Exchange) -> Target:
     return _located(offering, request, "resources")
 
 
-def served_skill(offering: Offering, request: Request) -> Target:
+def served_skill(offering: Offering, request: Exchange) -> Target:
     return _located(offering, request, None)
 
 
-def completion(offering: Offering, request: Request) -> Target:
+def completion(offering: Offering, request: Exchange) -> Target:
     """Completing is a kind of listing: it needs a visible item, and nobody is asked."""
     ref, view = request.mapping("ref"), offering.view
     params, trim = _forwarded(request), None
@@ -124,12 +124,12 @@ def completion(offering: Offering, request: Request) -> Target:
     return Target((), server, params, trim=trim)
 
 
-def check_watchable(request: Request, uri: str) -> None:
+def check_watchable(request: Exchange, uri: str) -> None:
     gate = _gate(request.session.gateway.offering, request, uri)
     _require_visible(request, gate.decide(uri), {"uri": uri})
 
 
-def _named(request: Request, offer: Offer, arguments: Json) -> Target:
+def _named(request: Exchange, offer: Offer, arguments: Json) -> Target:
     _require_visible(request, offer.decision, arguments)
     params = _forwarded(request)
     params["name"] = offer.name
@@ -137,7 +137,7 @@ def _named(request: Request, offer: Offer, arguments: Json) -> Target:
     return Target((Subject(offer.key, arguments, options),), offer.server, params)
 
 
-def _skill_tool(offering: Offering, request: Request, arguments: Json) -> Target:
+def _skill_tool(offering: Offering, request: Exchange, arguments: Json) -> Target:
     name, file = arguments.get("name"), arguments.get("file")
     if not (isinstance(name, str) and name and isinstance(file, str | None)):
         usage = "Give the skill's 'name', and perhaps one of its files as 'file', as strings."
@@ -160,14 +160,14 @@ def _skill_tool(offering: Offering, request: Request, arguments: Json) -> Target
     return Target([Subject(key, arguments)], None, {}, load)
 
 
-def _located(offering: Offering, request: Request, member: str | None) -> Target:
+def _located(offering: Offering, request: Exchange, member: str | None) -> Target:
     uri = request.text("uri")
     gate = _gate(offering, request, uri)
     trim = partial(gate.trimmed, uri, member) if member else None
     return Target(gate.subjects(uri), gate.server, _forwarded(request), trim=trim)
 
 
-def _gate(offering: Offering, request: Request, uri: str) -> ResourceGate:
+def _gate(offering: Offering, request: Exchange, uri: str) -> ResourceGate:
     if len(uri) > MAX_KEY_LENGTH:
         raise RpcError(f"A URI has at most {MAX_KEY_LENGTH} characters.", wire.INVALID_PARAMS)
     gate = offering.view.gate_for(uri)
@@ -177,7 +177,7 @@ def _gate(offering: Offering, request: Request, uri: str) -> ResourceGate:
     return gate
 
 
-def _forwarded(request: Request) -> Json:
+def _forwarded(request: Exchange) -> Json:
     """The request's own parameters, unknown ones too."""
     params = dict(request.params)
     if not params.keys() <= _PARAMETERS:
@@ -188,7 +188,7 @@ def _forwarded(request: Request) -> Json:
     return params
 
 
-def _require_visible(request: Request, decision: Decision, arguments: Json | None = None) -> None:
+def _require_visible(request: Exchange, decision: Decision, arguments: Json | None = None) -> None:
     if decision.denied:
         guard = request.session.guard
         raise Refused(guard.refuse(decision.key, decision.reason, arguments, decision.source))

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from time import perf_counter
 
 from gatelist import __version__
+from gatelist.gateway.exchange import Exchange
 from gatelist.gateway.methods import METHODS
-from gatelist.gateway.request import Request
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import Message
+from gatelist.mcp import wire
+from gatelist.mcp.wire import Message
 from gatelist.policy.decision import Decision
-from gatelist.runtime.calls import Caller
+from gatelist.policy.request import Caller
 
 _TARGETS = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 _BUCKETS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
@@ -100,7 +100,7 @@ class Telemetry:
         )
         self._decisions = meter.create_counter("gatelist.decisions", "{decision}")
 
-    def follow(self, request: Request) -> None:
+    def follow(self, request: Exchange) -> None:
         """Start a span, which is the server's parent and ends with the request."""
         from opentelemetry import trace
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator

@@ -1,1 +1,1 @@
-"""What exists: skills, plugins, native tools and MCP servers. It knows nothing of agents."""
+"""What the project's folders hold: skills and plugins. It knows nothing of agents."""

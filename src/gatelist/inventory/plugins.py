@@ -44,7 +44,7 @@ def load_plugin(name: str, config: Config) -> Plugin:
     if not folder.is_dir():
         message = f"the plugin's folder '{entry['path']}' does not exist."
         raise ConfigError(message, config.document.source("plugins", name, "path"))
-    reader = _Reader(name, folder, config.root)
+    reader = _PluginReader(name, folder, config.root)
     gives = _GIVEN_BY_TRUST[trust] & reader.permissions()
     return Plugin(
         name,
@@ -55,7 +55,7 @@ def load_plugin(name: str, config: Config) -> Plugin:
     )
 
 
-class _Reader:
+class _PluginReader:
     def __init__(self, name: str, folder: Path, root: Path) -> None:
         self._name = name
         self._folder = folder

@@ -14,11 +14,11 @@ from starlette.routing import Route
 
 from gatelist.chat.store import Conversations
 from gatelist.config.documents import parse_json
-from gatelist.inventory.mcp.wire import Json
+from gatelist.mcp.wire import Json
 from gatelist.policy.errors import ConfigError, GatelistError
-from gatelist.runtime.approvals import Approvals
-from gatelist.runtime.asks import Answer
-from gatelist.runtime.audit import open_log
+from gatelist.state.approvals import Approvals
+from gatelist.state.asks import Answer
+from gatelist.state.audit import open_log
 from gatelist.web.access import error_response
 from gatelist.web.history import History, Query
 from gatelist.web.matrix import Matrix
@@ -33,7 +33,7 @@ APPROVER = "console"
 T = TypeVar("T")
 
 
-class _Question(msgspec.Struct, forbid_unknown_fields=True):
+class _Trial(msgspec.Struct, forbid_unknown_fields=True):
     """`arguments` is the text that a person typed."""
 
     agent: str
@@ -96,7 +96,7 @@ class Api:
         return (await self._console.computed(Matrix, channel)).table
 
     async def _decide(self, request: Request) -> Json:
-        asked = await _body(request, _Question)
+        asked = await _body(request, _Trial)
         matrix = await self._console.computed(Matrix, asked.channel)
         return await asyncio.to_thread(
             lambda: matrix.explain(asked.agent, asked.key, _typed_arguments(asked.arguments))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from gatelist.inventory.mcp.wire import Json
+from gatelist.mcp.wire import Json
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.approvals import Approvals
-from gatelist.runtime.audit import open_log
+from gatelist.state.approvals import Approvals
+from gatelist.state.audit import open_log
 from gatelist.web.state import Console
 
 _POLL = 0.25

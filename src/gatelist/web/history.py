@@ -10,8 +10,8 @@ from datetime import datetime
 from itertools import count, islice
 from typing import Any, NamedTuple
 
-from gatelist.inventory.mcp.wire import Json
-from gatelist.runtime.audit import AuditLog, Row
+from gatelist.mcp.wire import Json
+from gatelist.state.audit import AuditLog, Row
 
 MAX_HELD = 20_000
 

@@ -9,7 +9,7 @@ from gatelist.config.documents import Document, is_json, parse_json, parse_yaml,
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
 from gatelist.project import Project
-from gatelist.runtime.audit.redact import mask
+from gatelist.state.audit.redact import mask
 from gatelist.web.secrecy import Secrets
 
 MAX_LINE = 400

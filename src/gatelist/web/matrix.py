@@ -2,13 +2,13 @@
 
 import json
 
-from gatelist.analysis.survey import Entry, survey
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.wire import Json, object_at
-from gatelist.inventory.native import TOOLS
+from gatelist.analysis.survey import SurveyedItem, survey
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.wire import Json, object_at
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Verdict
 from gatelist.policy.errors import ConfigError, suggest
+from gatelist.tools.native import TOOLS
 from gatelist.web.state import Edition
 
 MAX_DESCRIPTION = 2000
@@ -49,7 +49,7 @@ class Matrix:
         hidden: Json = self._edition.secrets.in_records(explained)
         return hidden
 
-    def _entry(self, entry: Entry) -> Json:
+    def _entry(self, entry: SurveyedItem) -> Json:
         description = entry.description
         if entry.group.startswith("mcp:"):
             description = self._edition.secrets.in_prose(description)

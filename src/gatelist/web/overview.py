@@ -5,9 +5,9 @@ import logging
 from gatelist.analysis.doctor import diagnose
 from gatelist.analysis.findings import Finding
 from gatelist.config.servers import ServerSpec
-from gatelist.inventory.mcp.catalog import Catalog
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.wire import Json
+from gatelist.mcp.catalog import Catalog
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.wire import Json
 from gatelist.project import Project
 from gatelist.web.secrecy import Secrets
 from gatelist.web.state import Edition

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from gatelist.chat.frames import Frame
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.errors import ConfigError, GatelistError
-from gatelist.runtime.audit.redact import MASK, mask
+from gatelist.state.audit.redact import MASK, mask
 
 # Anything shorter, such as `src` or `true`, would be found all over other text.
 _SHORTEST_SETTING = 6

@@ -11,10 +11,10 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from gatelist.chat import frames
 from gatelist.chat.frames import Frame
-from gatelist.chat.service import ChatService, Message
+from gatelist.chat.service import ChatMessage, ChatService
 from gatelist.policy.errors import GatelistError
-from gatelist.runtime.approvals import WaitingAsk
-from gatelist.runtime.asks import Answer
+from gatelist.state.approvals import WaitingAsk
+from gatelist.state.asks import Answer
 from gatelist.web.state import Console
 
 MAX_FRAME_BYTES = 2**20
@@ -64,7 +64,7 @@ async def serve_socket(websocket: WebSocket, chat: ChatService, console: Console
     """Accept the socket, and serve it until it closes. Closing cancels a running turn."""
     await websocket.accept()
     outgoing: asyncio.Queue[Frame] = asyncio.Queue()
-    client = _Client(chat, outgoing.put_nowait)
+    client = _SocketClient(chat, outgoing.put_nowait)
     async with asyncio.TaskGroup() as group:
         tasks = list(map(group.create_task, (client.work(), _send(websocket, outgoing, console))))
         while (event := await websocket.receive())["type"] == "websocket.receive":
@@ -83,7 +83,7 @@ async def _send(websocket: WebSocket, outgoing: asyncio.Queue[Frame], console: C
             await websocket.send_text(json.dumps(secrets.in_frame(frame)))
 
 
-class _Client:
+class _SocketClient:
     """Answers go out in the order of their frames, so that each `done` is known for whose it is."""
 
     def __init__(self, chat: ChatService, emit: Callable[[Frame], None]) -> None:
@@ -120,7 +120,7 @@ class _Client:
 
     async def _take_turn(self, frame: _Chat) -> None:
         tools = [frame.tools] if isinstance(frame.tools, str) else frame.tools
-        message = Message(frame.agent_id, frame.text, frame.session_id, frame.channel, tools)
+        message = ChatMessage(frame.agent_id, frame.text, frame.session_id, frame.channel, tools)
         prompt = self._ask if frame.can_answer else None
         # A task of its own, so that `cancel` ends the turn and not this worker.
         async with asyncio.TaskGroup() as group:
@@ -129,7 +129,7 @@ class _Client:
             self._emit(frames.CANCELLED)
 
     async def _skills(self, frame: _List) -> Frame:
-        message = Message(frame.agent_id, "", frame.session_id, frame.channel)
+        message = ChatMessage(frame.agent_id, "", frame.session_id, frame.channel)
         try:
             agent, skills = await self._chat.skills_of(message)
         except GatelistError as error:

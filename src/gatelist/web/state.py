@@ -9,9 +9,9 @@ from typing import Any, Self, TypeVar
 
 from gatelist.analysis.doctor.installed import defined_servers
 from gatelist.analysis.survey import wanted_servers
-from gatelist.gateway.reload import Reloader
-from gatelist.inventory.mcp.pool import Pool
+from gatelist.mcp.pool import Pool
 from gatelist.project import Project
+from gatelist.reloading import Reloader
 from gatelist.web.lines import PolicyLines
 from gatelist.web.secrecy import Secrets
 

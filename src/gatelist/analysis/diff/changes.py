@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.proof.names import has_plugin
+from gatelist.catalog.pins import read_lock
 from gatelist.config.loader import DEFAULT_SKILL_DIR, anchored
 from gatelist.config.own_files import hook_scripts
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.patterns import is_literal
 from gatelist.policy.policy import Policy
 from gatelist.policy.surroundings import PLUGIN_SERVER_SEPARATOR, Hook
-from gatelist.runtime.audit.redact import mask
-from gatelist.runtime.pins import read_lock
+from gatelist.state.audit.redact import mask
 
 _MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass")
 _TRUST = ("untrusted", "community", "verified")
@@ -24,7 +24,7 @@ _HARMLESS_FIELDS = ("name", "root", "source", "start_timeout", "call_timeout", "
 _SERVER_FIELDS = [field for field in ServerSpec._fields if field not in _HARMLESS_FIELDS]
 
 
-class Change(NamedTuple):
+class NotedChange(NamedTuple):
     message: str
     source: str
 
@@ -34,22 +34,22 @@ class Side(NamedTuple):
     policy: Policy
 
 
-def of_project(old: Version, new: Version) -> Iterator[Change]:
+def of_project(old: Version, new: Version) -> Iterator[NotedChange]:
     before, after = old.project, new.project
     source = after.config.document.source
     # With no default, a client that names no agent is refused.
     if after.default_agent not in (None, before.default_agent):
         was, now = before.default_agent or "nobody", after.default_agent
-        yield Change(f"default_agent changes from {was} to {now}", source("default_agent"))
+        yield NotedChange(f"default_agent changes from {was} to {now}", source("default_agent"))
     if (folders := _skill_dirs(new)) != _skill_dirs(old):
-        yield Change(f"skill_dirs changes to [{', '.join(folders)}]", source("skill_dirs"))
+        yield NotedChange(f"skill_dirs changes to [{', '.join(folders)}]", source("skill_dirs"))
     yield from _plugins(old, new)
     for name, spec in after.servers.items():
         yield from _server(old, before.servers.get(name), new, spec)
     yield from _pins(old, new)
 
 
-def of_agent(old: Side, new: Side) -> Iterator[Change]:
+def of_agent(old: Side, new: Side) -> Iterator[NotedChange]:
     yield from _modes(old.policy, new.policy)
     yield from _requirements(old.policy, new.policy)
     yield from _hooks(old, new)
@@ -66,7 +66,7 @@ def _skill_dirs(version: Version) -> list[str]:
     return list(dict.fromkeys(map(os.path.normpath, written)))
 
 
-def _plugins(old: Version, new: Version) -> Iterator[Change]:
+def _plugins(old: Version, new: Version) -> Iterator[NotedChange]:
     for name, plugin in new.project.plugins.items():
         facts, before = plugin.facts, old.project.plugins.get(name)
         trust = before.facts.trust if before else "untrusted"
@@ -78,7 +78,7 @@ def _plugins(old: Version, new: Version) -> Iterator[Change]:
             message = f"the plugin {name} now comes from {_plugin_path(new, name)}"
         else:
             continue
-        yield Change(message, facts.source)
+        yield NotedChange(message, facts.source)
 
 
 def _plugin_path(version: Version, name: str) -> str:
@@ -88,16 +88,16 @@ def _plugin_path(version: Version, name: str) -> str:
 
 def _server(
     old: Version, before: ServerSpec | None, new: Version, after: ServerSpec
-) -> Iterator[Change]:
+) -> Iterator[NotedChange]:
     runs = mask(new.real(after.url or " ".join((after.command, *after.args))))
     if before is None:
-        yield Change(f"the server {after.name} is new: {runs}", after.source)
+        yield NotedChange(f"the server {after.name} is new: {runs}", after.source)
         return
     was, now = _definition(old, before), _definition(new, after)
     if changed := [field for field in _SERVER_FIELDS if was[field] != now[field]]:
         # Names only: the values of `env` and `headers` may be secrets.
         message = f"the server {after.name} changes its {' and '.join(changed)}: {runs}"
-        yield Change(message, after.source)
+        yield NotedChange(message, after.source)
 
 
 def _definition(version: Version, spec: ServerSpec) -> dict[str, str]:
@@ -112,7 +112,7 @@ def _definition(version: Version, spec: ServerSpec) -> dict[str, str]:
     return fields
 
 
-def _pins(old: Version, new: Version) -> Iterator[Change]:
+def _pins(old: Version, new: Version) -> Iterator[NotedChange]:
     project = new.project
     # A loose copy of the policy file says nothing about the lock.
     if not (old.mirror or new.mirror or project.lock_file.exists()):
@@ -124,29 +124,29 @@ def _pins(old: Version, new: Version) -> Iterator[Change]:
         source = f"{project.lock_file.name}:1"
         if name not in after:
             if server in servers:
-                yield Change(f"the server {name} is no longer pinned", source)
+                yield NotedChange(f"the server {name} is no longer pinned", source)
         elif keys := [key for key, each in after[name].items() if pinned.get(key) != each]:
-            yield Change(f"new definitions are pinned for {', '.join(keys)}", source)
+            yield NotedChange(f"new definitions are pinned for {', '.join(keys)}", source)
 
 
-def _modes(old: Policy, new: Policy) -> Iterator[Change]:
+def _modes(old: Policy, new: Policy) -> Iterator[NotedChange]:
     before = {layer.label: layer for layer in old.layers}
     before[new.layers[-1].label] = old.layers[-1]
     for layer in new.layers:
         was = before.get(layer.label, layer).mode
         if _MODES.index(layer.mode) > _MODES.index(was):
             message = f"the mode of {layer.label} loosens from {was} to {layer.mode}"
-            yield Change(message, layer.locate("permission_mode"))
+            yield NotedChange(message, layer.locate("permission_mode"))
 
 
-def _requirements(old: Policy, new: Policy) -> Iterator[Change]:
+def _requirements(old: Policy, new: Policy) -> Iterator[NotedChange]:
     before, after = (dict.fromkeys(map(_server_pattern, each.required)) for each in (old, new))
     source = new.layers[-1].locate("mcp")
     for pattern in before:
         if pattern not in after:
-            yield Change(f"the server {pattern} is no longer required", source)
+            yield NotedChange(f"the server {pattern} is no longer required", source)
     if before and after and (old.on_missing, new.on_missing) == ("refuse", "no_tools"):
-        yield Change("a missing server no longer stops the turn", source)
+        yield NotedChange("a missing server no longer stops the turn", source)
 
 
 def _server_pattern(pattern: str) -> str:
@@ -154,19 +154,19 @@ def _server_pattern(pattern: str) -> str:
     return server if is_literal(server) else pattern
 
 
-def _hooks(old: Side, new: Side) -> Iterator[Change]:
+def _hooks(old: Side, new: Side) -> Iterator[NotedChange]:
     for event in ("before_tool", "after_tool"):
         before, after = _hooks_on(old.policy, event), _hooks_on(new.policy, event)
         for identity, hook in after.items():
             name = f"the {event} hook '{mask(hook.command)}'"
             if identity not in before:
-                yield Change(f"{name} on {hook.matcher or hook.pattern} is new", hook.source)
+                yield NotedChange(f"{name} on {hook.matcher or hook.pattern} is new", hook.source)
             elif edited := _edited(old.version, new.version, hook):
-                yield Change(f"{name} runs {edited}, which has changed", hook.source)
+                yield NotedChange(f"{name} runs {edited}, which has changed", hook.source)
         for identity, hook in before.items():
             if event == "before_tool" and identity not in after:
                 name = f"the {event} hook '{mask(hook.command)}' on {hook.matcher or hook.pattern}"
-                yield Change(f"{name} is gone", new.policy.layers[-1].locate("hooks"))
+                yield NotedChange(f"{name} is gone", new.policy.layers[-1].locate("hooks"))
 
 
 def _hooks_on(policy: Policy, event: str) -> dict[tuple[str, ...], Hook]:

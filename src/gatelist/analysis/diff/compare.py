@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 
 from gatelist.analysis.diff import changes, delegation
-from gatelist.analysis.diff.changes import Change, Side
+from gatelist.analysis.diff.changes import NotedChange, Side
 from gatelist.analysis.diff.replayable import replayable
-from gatelist.analysis.diff.result import Answer, Report, Result, Scope, worst
+from gatelist.analysis.diff.result import AgentResult, Report, Result, Viewpoint, worst
 from gatelist.analysis.diff.stage import Stage, refusing
 from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.proof.verdicts import Model
-from gatelist.analysis.proof.widenings import Comparison, Outcome, Widening
+from gatelist.analysis.proof.widenings import Comparison, ProofResult, Widening
 from gatelist.clients.names import BUILT_IN_AGENTS
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
@@ -22,7 +22,9 @@ def compare_versions(old: Version, new: Version) -> Report:
     channels = [None, *dict.fromkeys((*after.channels, *before.channels))]
     kept = [agent for agent in after.agent_ids if agent in before.agent_ids]
     answers = [differ.new_agent(agent) for agent in after.agent_ids if agent not in kept]
-    answers += differ.answers([(agent, Scope(agent, each)) for agent in kept for each in channels])
+    answers += differ.answers(
+        [(agent, Viewpoint(agent, each)) for agent in kept for each in channels]
+    )
     answers += [differ.removed_agent(agent) for agent in before.agent_ids if agent not in kept]
     for channel in channels:
         answers += differ.delegates(kept, channel)
@@ -37,7 +39,7 @@ def compare_versions(old: Version, new: Version) -> Report:
 def compare_agents(project: Project, old: str, new: str) -> Report:
     """Whether the second agent has anything that the first lacks."""
     version = Version(project)
-    pairs = [(old, Scope(new, channel)) for channel in (None, *project.channels)]
+    pairs = [(old, Viewpoint(new, channel)) for channel in (None, *project.channels)]
     answers = _Differ(Stage(version, version)).answers(pairs)
     return Report(worst(answer.result for answer in answers), _without_repeats(answers), [])
 
@@ -52,7 +54,7 @@ class _Differ:
     def _comparison(self, old: Policy, new: Policy) -> Comparison:
         return Comparison(self._model, old, new, self._stage.installed)
 
-    def answers(self, pairs: Sequence[tuple[str, Scope]]) -> list[Answer]:
+    def answers(self, pairs: Sequence[tuple[str, Viewpoint]]) -> list[AgentResult]:
         """Each pair is an agent of the old version, and what stands for it in the new."""
         sides = [
             (
@@ -67,10 +69,12 @@ class _Differ:
             for (_, scope), (old, new), comparison in zip(pairs, sides, comparisons, strict=True)
         ]
 
-    def _answer(self, scope: Scope, old: Side, new: Side, comparison: Comparison) -> Answer:
+    def _answer(
+        self, scope: Viewpoint, old: Side, new: Side, comparison: Comparison
+    ) -> AgentResult:
         widenings, doubts = comparison.outcome()
         edited = self._stage.skills_let_in(old.policy, new.policy)
-        outcome = Outcome([*edited, *widenings], doubts)
+        outcome = ProofResult([*edited, *widenings], doubts)
         if answer := _unproved(scope, outcome, self._changes(old, new)):
             return answer
         same = (
@@ -78,22 +82,22 @@ class _Differ:
             and not any(self._stage.skills_let_in(new.policy, old.policy))
             and self._comparison(new.policy, old.policy).is_proved_no_wider()
         )
-        return Answer(scope, "same" if same else "narrower")
+        return AgentResult(scope, "same" if same else "narrower")
 
-    def _changes(self, old: Side, new: Side, *, moves: bool = True) -> Iterator[Change]:
+    def _changes(self, old: Side, new: Side, *, moves: bool = True) -> Iterator[NotedChange]:
         yield from changes.of_agent(old, new)
         yield from delegation.newly_independent(self._model, old.policy, new.policy)
         if moves:
             yield from self._stage.skills_moved_in(old.policy, new.policy)
 
-    def new_agent(self, agent: str) -> Answer:
+    def new_agent(self, agent: str) -> AgentResult:
         policy = self._new(agent, None)
         nobody = refusing(policy, f"there is no agent '{agent}'")
         widenings = self._comparison(nobody, policy).outcome().widenings
-        change = Change(f"the agent {agent} is new", policy.layers[-1].locate())
-        return Answer(Scope(agent), "wider", tuple(widenings), (change,))
+        change = NotedChange(f"the agent {agent} is new", policy.layers[-1].locate())
+        return AgentResult(Viewpoint(agent), "wider", tuple(widenings), (change,))
 
-    def removed_agent(self, agent: str) -> Answer:
+    def removed_agent(self, agent: str) -> AgentResult:
         """A client keeps its own sub-agents, and one with no profile runs as its parent does."""
         project = self._stage.new.project
         parents = (self._new(each, None) for each in project.agent_ids)
@@ -104,30 +108,32 @@ class _Differ:
             message = (
                 f"the profile {agent} is gone, so a client's sub-agent of that name is free of it"
             )
-            change = Change(message, project.config.profiles.source)
-            return Answer(Scope(agent), "wider", changes=(change,))
-        return Answer(Scope(agent), "narrower")
+            change = NotedChange(message, project.config.profiles.source)
+            return AgentResult(Viewpoint(agent), "wider", changes=(change,))
+        return AgentResult(Viewpoint(agent), "narrower")
 
-    def delegates(self, agents: list[str], channel: str | None) -> Iterator[Answer]:
+    def delegates(self, agents: list[str], channel: str | None) -> Iterator[AgentResult]:
         profiles = self._stage.new.project.config.profiles.agents
         with_servers = [agent for agent in agents if profiles[agent].data["mcp"].get("servers")]
         for parent in agents:
             old, new = self._old(parent, channel), self._new(parent, channel)
             for delegate in delegation.freed_delegates(old, new):
-                scope = Scope(delegate, channel, (parent,))
+                scope = Viewpoint(delegate, channel, (parent,))
                 if widenings := self._chain(scope).outcome().widenings:
-                    yield Answer(scope, "wider", tuple(widenings))
+                    yield AgentResult(scope, "wider", tuple(widenings))
             if with_servers and self._on_mcp(old) != self._on_mcp(new):
                 for delegate in with_servers:
-                    yield from self._private_servers(agents, parent, Scope(delegate, channel))
+                    yield from self._private_servers(agents, parent, Viewpoint(delegate, channel))
 
     def _on_mcp(self, policy: Policy) -> set[object]:
         return {self._model.limits(layer, self._model.mcp) for layer in policy.stack.own}
 
-    def _chain(self, scope: Scope) -> Comparison:
+    def _chain(self, scope: Viewpoint) -> Comparison:
         return self._comparison(self._old(*scope), self._new(*scope))
 
-    def _private_servers(self, agents: list[str], parent: str, scope: Scope) -> Iterator[Answer]:
+    def _private_servers(
+        self, agents: list[str], parent: str, scope: Viewpoint
+    ) -> Iterator[AgentResult]:
         delegate, channel, _ = scope
         alone = (self._old(parent, channel), self._new(parent, channel))
         private = self._new(delegate, channel).layers[-1].data["mcp"]["servers"]
@@ -141,25 +147,27 @@ class _Differ:
             scope = scope._replace(via=tuple(via))
             widenings = self._chain(scope).on_servers(hidden).outcome().widenings
             doubt = f"{parent} may let {delegate} use more of its private servers"
-            outcome = Outcome(widenings, [] if widenings else [doubt])
+            outcome = ProofResult(widenings, [] if widenings else [doubt])
             yield from filter(None, [_unproved(scope, outcome, ())])
 
 
-def _unproved(scope: Scope, outcome: Outcome, found: Iterable[Change]) -> Answer | None:
+def _unproved(
+    scope: Viewpoint, outcome: ProofResult, found: Iterable[NotedChange]
+) -> AgentResult | None:
     """None where nothing is wider."""
     loosened = tuple(dict.fromkeys(found))
     widenings = tuple({_identity(each): each for each in outcome.widenings}.values())
     if not (widenings or loosened or outcome.doubts):
         return None
     result: Result = "wider" if widenings or loosened else "unknown"
-    return Answer(scope, result, widenings, loosened, tuple(outcome.doubts))
+    return AgentResult(scope, result, widenings, loosened, tuple(outcome.doubts))
 
 
 def _identity(widening: Widening) -> str:
     return repr((widening.item, widening.arguments))
 
 
-def _without_repeats(answers: Sequence[Answer]) -> list[Answer]:
+def _without_repeats(answers: Sequence[AgentResult]) -> list[AgentResult]:
     plain = {answer.scope: answer for answer in answers if answer.scope.channel is None}
     kept = []
     for answer in answers:

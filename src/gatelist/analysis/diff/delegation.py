@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from copy import copy
 
-from gatelist.analysis.diff.changes import Change
+from gatelist.analysis.diff.changes import NotedChange
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
@@ -21,7 +21,7 @@ def _independent(policy: Policy) -> tuple[str, ...]:
     return policy.layers[-1].independent.written
 
 
-def newly_independent(model: Model, old: Policy, new: Policy) -> Iterator[Change]:
+def newly_independent(model: Model, old: Policy, new: Policy) -> Iterator[NotedChange]:
     before, agents = _independent(old), model.agents
     for index, pattern in enumerate(_independent(new)):
         if pattern in before:
@@ -29,7 +29,7 @@ def newly_independent(model: Model, old: Policy, new: Policy) -> Iterator[Change
         more = model.formulas.all_of(agents.valid, agents.named([pattern]), -agents.named(before))
         if not model.solver.impossible(more):
             source = new.layers[-1].locate("agents", "independent", index)
-            yield Change(f"'{pattern}' is a new independent delegate of {new.agent}", source)
+            yield NotedChange(f"'{pattern}' is a new independent delegate of {new.agent}", source)
 
 
 def freed_delegates(old: Policy, new: Policy) -> list[str]:

@@ -11,7 +11,7 @@ INDEX = ""
 _LINK, _SUBMODULE = "120000", "160000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     object_id: str
 
@@ -34,7 +34,7 @@ def top_of(folder: Path) -> Path | None:
     return Path(os.fsdecode(top.removesuffix(b"\n"))).resolve() if top else None
 
 
-def read_tree(top: Path, revision: str) -> dict[Path, Entry] | None:
+def read_tree(top: Path, revision: str) -> dict[Path, TreeEntry] | None:
     """Each file of the revision, by its place in the working folder. None if there is no such."""
     if revision == INDEX:
         listing, id_column = _git(top, "ls-files", "--stage", "-z"), 1
@@ -51,17 +51,17 @@ def read_tree(top: Path, revision: str) -> dict[Path, Entry] | None:
     for line in filter(None, listing.split(b"\0")):
         facts, _, path = os.fsdecode(line).partition("\t")
         columns = facts.split()
-        entries[Path(os.path.normpath(top / path))] = Entry(columns[0], columns[id_column])
+        entries[Path(os.path.normpath(top / path))] = TreeEntry(columns[0], columns[id_column])
     return entries
 
 
-class Mirror:
+class RevisionCopy:
     """A folder that stands for `/`, into which a revision's files are copied on demand.
 
     `git archive` would not do: a change could hide a file from it with `export-ignore`.
     """
 
-    def __init__(self, folder: Path, top: Path, entries: dict[Path, Entry]) -> None:
+    def __init__(self, folder: Path, top: Path, entries: dict[Path, TreeEntry]) -> None:
         self._folder, self._top = folder, top
         self._tracked = list(entries)
         self._pending = dict(entries)
@@ -106,15 +106,15 @@ class Mirror:
         self._make_room(path).symlink_to(self.place(target))
         self.copy(target)
 
-    def _submodule(self, path: Path, entry: Entry) -> None:
+    def _submodule(self, path: Path, entry: TreeEntry) -> None:
         entries = read_tree(path, entry.object_id) if (path / ".git").exists() else None
         if entries is None:
             raise GatelistError(
                 f"the submodule {path} lacks the commit {entry.object_id[:12]}. Fetch it first."
             )
-        Mirror(self._folder, path, entries).copy(path)
+        RevisionCopy(self._folder, path, entries).copy(path)
 
-    def _contents(self, entries: list[Entry]) -> list[bytes]:
+    def _contents(self, entries: list[TreeEntry]) -> list[bytes]:
         if not entries:
             return []
         ids = "".join(f"{entry.object_id}\n" for entry in entries)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from gatelist.analysis.diff.result import RESULTS, Report, Scope
+from gatelist.analysis.diff.result import RESULTS, Report, Viewpoint
 from gatelist.analysis.proof.widenings import Widening
 
 MAX_ROWS = 60
@@ -18,7 +18,7 @@ _HEADLINES = {
 }
 
 
-class _Row(NamedTuple):
+class _TableLine(NamedTuple):
     call: str
     note: str
     old: str
@@ -63,9 +63,9 @@ def as_markdown(report: Report) -> str:
     return "\n".join(lines + _table(("Result", "Agents"), summary))
 
 
-def _rows(report: Report) -> tuple[list[tuple[_Row, list[Scope]]], str]:
+def _rows(report: Report) -> tuple[list[tuple[_TableLine, list[Viewpoint]]], str]:
     """Each widening once, with whom it affects, and a note on those that are left out."""
-    rows: dict[_Row, list[Scope]] = {}
+    rows: dict[_TableLine, list[Viewpoint]] = {}
     for answer in report.answers:
         for widening in answer.widenings:
             rows.setdefault(_row(widening), []).append(answer.scope)
@@ -73,7 +73,7 @@ def _rows(report: Report) -> tuple[list[tuple[_Row, list[Scope]]], str]:
     return list(rows.items())[:MAX_ROWS], more
 
 
-def _row(widening: Widening) -> _Row:
+def _row(widening: Widening) -> _TableLine:
     item, arguments, old, new, installed = widening
     notes = [
         "" if installed else "for example",
@@ -85,11 +85,11 @@ def _row(widening: Widening) -> _Row:
     ]
     call = f"{item.key} {json.dumps(arguments, ensure_ascii=False)}" if arguments else item.key
     why = f"{old.reason} ({old.source})"
-    return _Row(call, ", ".join(filter(None, notes)), old.verdict, new.verdict, why)
+    return _TableLine(call, ", ".join(filter(None, notes)), old.verdict, new.verdict, why)
 
 
-def _doubts(report: Report) -> dict[str, list[Scope]]:
-    doubts: dict[str, list[Scope]] = {}
+def _doubts(report: Report) -> dict[str, list[Viewpoint]]:
+    doubts: dict[str, list[Viewpoint]] = {}
     for answer in report.answers:
         for doubt in answer.doubts:
             doubts.setdefault(doubt, []).append(answer.scope)
@@ -110,7 +110,7 @@ def _summary(report: Report) -> Iterator[tuple[str, str]]:
             yield result, _some(scopes)
 
 
-def _some(scopes: Sequence[Scope]) -> str:
+def _some(scopes: Sequence[Viewpoint]) -> str:
     more = f" and {len(scopes) - MAX_NAMES} more" if len(scopes) > MAX_NAMES else ""
     return ", ".join(map(str, scopes[:MAX_NAMES])) + more
 

@@ -1,19 +1,19 @@
 """Makes each witness hold in the two versions as they are, apart from the stage that they share."""
 
-from gatelist.analysis.diff.changes import Change
-from gatelist.analysis.diff.result import Answer, Scope
+from gatelist.analysis.diff.changes import NotedChange
+from gatelist.analysis.diff.result import AgentResult, Viewpoint
 from gatelist.analysis.proof.widenings import Widening
 from gatelist.project import Project
 
 
-def replayable(answer: Answer, old: Project, new: Project) -> Answer:
+def replayable(answer: AgentResult, old: Project, new: Project) -> AgentResult:
     scope = answer.scope
     if not answer.widenings or scope.agent not in old.agent_ids:
         return answer
     if scope.channel not in (None, *new.channels):
         first = answer.widenings[0]
         message = f"the channel {scope.channel} is gone, and with it a limit on {first.item.key}"
-        change = Change(message, first.old.source)
+        change = NotedChange(message, first.old.source)
         return answer._replace(widenings=(), changes=(*answer.changes, change))
     if scope.channel not in (None, *old.channels):
         # A new channel only narrows, so what widens on it also shows on no channel.
@@ -22,7 +22,7 @@ def replayable(answer: Answer, old: Project, new: Project) -> Answer:
     return answer._replace(widenings=tuple(widenings))
 
 
-def _with_skill_facts(widening: Widening, scope: Scope, old: Project, new: Project) -> Widening:
+def _with_skill_facts(widening: Widening, scope: Viewpoint, old: Project, new: Project) -> Widening:
     """A version that lacks the skill must be told its frontmatter, if a verdict depends on it."""
     item = widening.item
     namespace, _, name = item.key.partition(":")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
-from gatelist.analysis.diff.changes import Change
+from gatelist.analysis.diff.changes import NotedChange
 from gatelist.analysis.proof.widenings import Widening
 
 Result = Literal["same", "narrower", "unknown", "wider"]
@@ -14,7 +14,7 @@ def worst(results: Iterable[Result]) -> Result:
     return max(results, key=RESULTS.index, default="same")
 
 
-class Scope(NamedTuple):
+class Viewpoint(NamedTuple):
     agent: str
     channel: str | None = None
     via: tuple[str, ...] = ()
@@ -24,25 +24,27 @@ class Scope(NamedTuple):
         return chain if self.channel is None else f"{chain} on {self.channel}"
 
 
-class Answer(NamedTuple):
+class AgentResult(NamedTuple):
     """For one agent on one channel. What holds on no channel as well is listed only there."""
 
-    scope: Scope
+    scope: Viewpoint
     result: Result
     widenings: tuple[Widening, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[NotedChange, ...] = ()
     doubts: tuple[str, ...] = ()
 
 
 class Report(NamedTuple):
     result: Result
-    answers: list[Answer]
-    project_changes: list[Change]
+    answers: list[AgentResult]
+    project_changes: list[NotedChange]
 
     @property
-    def changes(self) -> dict[Change, list[Scope]]:
+    def changes(self) -> dict[NotedChange, list[Viewpoint]]:
         """Each change once, with whom it affects."""
-        affected: dict[Change, list[Scope]] = {change: [] for change in self.project_changes}
+        affected: dict[NotedChange, list[Viewpoint]] = {
+            change: [] for change in self.project_changes
+        }
         for answer in self.answers:
             for change in answer.changes:
                 affected.setdefault(change, []).append(answer.scope)
@@ -73,7 +75,7 @@ class Report(NamedTuple):
         }
 
 
-def _witness(scope: Scope, widening: Widening) -> dict[str, Any]:
+def _witness(scope: Viewpoint, widening: Widening) -> dict[str, Any]:
     item = widening.item
     return {
         "agent": scope.agent,

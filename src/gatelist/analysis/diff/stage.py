@@ -5,10 +5,10 @@ from copy import copy
 from functools import cached_property
 from pathlib import Path
 
-from gatelist.analysis.diff.changes import Change
+from gatelist.analysis.diff.changes import NotedChange
 from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.installed import installed
-from gatelist.analysis.proof.examples import Item
+from gatelist.analysis.proof.examples import ExampleItem
 from gatelist.analysis.proof.widenings import Widening, replay
 from gatelist.inventory.skills import Skill, SkillLibrary
 from gatelist.policy.decision import STRICTNESS, Step, Verdict
@@ -72,11 +72,15 @@ class Stage:
         return installed_clients(working)
 
     @cached_property
-    def _edited_skills(self) -> list[Item]:
+    def _edited_skills(self) -> list[ExampleItem]:
         old, new = self.old.project.skills, self.new.project.skills
         names = dict.fromkeys(skill.name for skill in (*new, *old))
         before, after = _Skills(old, new, self.new), _Skills(new, old, self.new)
-        return [Item(f"skills:{name}") for name in names if before.facts(name) != after.facts(name)]
+        return [
+            ExampleItem(f"skills:{name}")
+            for name in names
+            if before.facts(name) != after.facts(name)
+        ]
 
     @cached_property
     def _moved_skills(self) -> list[tuple[Skill, Skill]]:
@@ -99,12 +103,14 @@ class Stage:
             if widening := widening or replay(old, new, item, None, installed=True):
                 yield widening
 
-    def skills_moved_in(self, old: Policy, new: Policy) -> Iterator[Change]:
+    def skills_moved_in(self, old: Policy, new: Policy) -> Iterator[NotedChange]:
         for before, after in self._moved_skills:
             was, now = old.decide(before.key), new.decide(after.key)
             if STRICTNESS[now.verdict] < STRICTNESS[was.verdict]:
                 message = f"the skill {before.name} moves to {after.name}"
-                yield Change(f"{message}, and goes from {was.verdict} to {now.verdict}", now.source)
+                yield NotedChange(
+                    f"{message}, and goes from {was.verdict} to {now.verdict}", now.source
+                )
 
 
 def refusing(policy: Policy, reason: str) -> Policy:

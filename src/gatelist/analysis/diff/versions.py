@@ -39,7 +39,7 @@ class Version(NamedTuple):
 
 class _Revision(NamedTuple):
     top: Path
-    entries: dict[Path, git.Entry]
+    entries: dict[Path, git.TreeEntry]
     file: Path
 
 
@@ -60,7 +60,7 @@ def open_version(name: str, config: str | None = None) -> Iterator[Version]:
             mirror = Path(folder).resolve()
             with _naming(name):
                 project = _load_revision(
-                    revision, git.Mirror(mirror, revision.top, revision.entries)
+                    revision, git.RevisionCopy(mirror, revision.top, revision.entries)
                 )
             yield Version(project, str(mirror))
     elif file and on_disk:
@@ -106,7 +106,7 @@ def _working_file(config: str | None) -> Path:
     return file.parent.resolve() / file.name
 
 
-def _load_revision(revision: _Revision, mirror: git.Mirror) -> Project:
+def _load_revision(revision: _Revision, mirror: git.RevisionCopy) -> Project:
     root = revision.file.parent
     file = mirror.place(revision.file)
     if mirror.tracks(revision.file):
@@ -136,7 +136,7 @@ def _load_revision(revision: _Revision, mirror: git.Mirror) -> Project:
     return project
 
 
-def _copy_scripts(command: str, root: Path, revision: _Revision, mirror: git.Mirror) -> None:
+def _copy_scripts(command: str, root: Path, revision: _Revision, mirror: git.RevisionCopy) -> None:
     # Only the revision can tell whether a bare word is a file, so all that it may name is copied.
     words = set(re.split(r"\W+", command))
     for path in revision.entries:

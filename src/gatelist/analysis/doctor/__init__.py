@@ -7,7 +7,7 @@ from gatelist.analysis.doctor.unmatched import check_patterns
 from gatelist.analysis.findings import LEVELS, Finding
 from gatelist.analysis.lint import lint
 from gatelist.clients.checks import wiring_findings
-from gatelist.inventory.mcp.pool import Pool
+from gatelist.mcp.pool import Pool
 from gatelist.project import Project
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from gatelist.analysis.findings import Finding
 from gatelist.config.own_files import hook_scripts
-from gatelist.inventory.native import TOOLS
 from gatelist.policy.arguments import Unreadable
 from gatelist.policy.paths import compile_gitignore
 from gatelist.policy.patterns import literal_prefix
 from gatelist.policy.rules import Rule
 from gatelist.project import Project
+from gatelist.tools.native import TOOLS
 
 # The native tools' arguments that give each condition something to read.
 _READS = {"command": {"command"}, "path": {"path", "command"}, "host": {"url"}}

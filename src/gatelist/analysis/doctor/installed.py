@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from gatelist.analysis.findings import Finding
 from gatelist.analysis.survey import wanted_servers
+from gatelist.catalog import pins
+from gatelist.catalog.view import AgentView
 from gatelist.config.loader import shown_name
 from gatelist.config.servers import ServerSpec
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.server import State
 from gatelist.inventory.skills import SKILL_FILE
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.server import State
 from gatelist.policy.errors import ConfigError, GatelistError, suggest
 from gatelist.project import Project
-from gatelist.runtime import pins
-from gatelist.runtime.view import AgentView
 
 
 def defined_servers(project: Project) -> list[ServerSpec]:

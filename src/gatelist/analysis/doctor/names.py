@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from gatelist.analysis.doctor.installed import defined_servers
 from gatelist.clients import names as client_names
-from gatelist.inventory.mcp.pool import Pool
-from gatelist.inventory.mcp.server import State
+from gatelist.mcp.pool import Pool
+from gatelist.mcp.server import State
 from gatelist.policy.errors import nearest
 from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.policy.patterns import Patterns, is_literal
@@ -23,7 +23,7 @@ class Thing(NamedTuple):
     spellings: tuple[str, ...] = ()  # what else a person may call it
 
 
-class Names:
+class KnownNames:
     def __init__(self, project: Project, pool: Pool | None) -> None:
         self._project = project
         self.servers = sorted(project.server_names)

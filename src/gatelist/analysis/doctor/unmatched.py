@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import filter as matching
 from typing import NamedTuple
 
-from gatelist.analysis.doctor.names import Names
+from gatelist.analysis.doctor.names import KnownNames
 from gatelist.analysis.findings import Finding, Level
-from gatelist.inventory.mcp.pool import Pool
+from gatelist.mcp.pool import Pool
 from gatelist.policy.errors import nearest
 from gatelist.policy.patterns import is_literal, literal_prefix, matches_everything
 from gatelist.policy.profile import Profile
@@ -35,7 +35,7 @@ class _Scope:
         )
 
 
-class _Entry(NamedTuple):
+class _ListEntry(NamedTuple):
     pattern: str
     block: str
     list_name: str
@@ -43,7 +43,7 @@ class _Entry(NamedTuple):
 
 
 def check_patterns(project: Project, pool: Pool | None) -> Iterator[Finding]:
-    checker = _Checker(project, Names(project, pool))
+    checker = _Checker(project, KnownNames(project, pool))
     for profile in project.config.written:
         yield from checker.check_lists(profile)
         yield from checker.check_rules(profile)
@@ -51,11 +51,11 @@ def check_patterns(project: Project, pool: Pool | None) -> Iterator[Finding]:
     for name, patterns in project.config.data.get("toolsets", {}).items():
         for index, pattern in enumerate(patterns):
             source = document.source("toolsets", name, index)
-            yield from checker.check(_Entry(pattern, "tools", "toolset", source))
+            yield from checker.check(_ListEntry(pattern, "tools", "toolset", source))
 
 
 class _Checker:
-    def __init__(self, project: Project, names: Names) -> None:
+    def __init__(self, project: Project, names: KnownNames) -> None:
         self._names = names
 
         def entries(block: str) -> list[str]:
@@ -92,10 +92,10 @@ class _Checker:
                 patterns: Sequence[str] = profile.data[block].get(name, ())
                 for index, pattern in enumerate(patterns):
                     yield from self.check(
-                        _Entry(pattern, block, name, profile.locate(block, name, index))
+                        _ListEntry(pattern, block, name, profile.locate(block, name, index))
                     )
 
-    def check(self, entry: _Entry) -> Iterator[Finding]:
+    def check(self, entry: _ListEntry) -> Iterator[Finding]:
         pattern, block, list_name, source = entry
         where = f"{block}.{list_name}"
         scope = self._scopes.get(where) or self._scopes[block]

@@ -15,7 +15,7 @@ from gatelist.policy.profile import Profile
 from gatelist.policy.surroundings import Traits
 
 
-class _Entry(NamedTuple):
+class _LintedEntry(NamedTuple):
     block: str
     list_name: str
     position: int
@@ -49,7 +49,7 @@ class Entries:
                 source = self._profile.locate(entry.block, entry.list_name, entry.position)
                 yield Finding("warning", message, source)
 
-    def _plainly_useful(self, entry: _Entry) -> bool:
+    def _plainly_useful(self, entry: _LintedEntry) -> bool:
         """One name that passes settles nearly every entry, and spares the search."""
         name, namespace = example(entry.pattern), entry.block
         category = next(map(example, self._profile.data["skills"]["categories"]), "")
@@ -69,7 +69,7 @@ class Entries:
         steps = (step for layer in self._layers for step in layer.judge(item, traits, None))
         return all(step.verdict is not Verdict.DENY for step in steps)
 
-    def _chosen_by(self, entry: _Entry) -> ByNamespace:
+    def _chosen_by(self, entry: _LintedEntry) -> ByNamespace:
         model, patterns = self._model, [entry.pattern]
         if entry.list_name == "categories":
             return {model.skills: model.skills.categorised(patterns)}
@@ -93,7 +93,7 @@ class Entries:
         return obstacles
 
 
-def _entries(profile: Profile) -> Iterator[_Entry]:
+def _entries(profile: Profile) -> Iterator[_LintedEntry]:
     for block, list_name in (
         ("tools", "enabled" if "enabled" in profile.data["tools"] else "allowed"),
         ("skills", "allowed"),
@@ -102,4 +102,4 @@ def _entries(profile: Profile) -> Iterator[_Entry]:
         ("agents", "allowed"),
     ):
         for position, written in enumerate(profile.data[block][list_name]):
-            yield _Entry(block, list_name, position, written)
+            yield _LintedEntry(block, list_name, position, written)

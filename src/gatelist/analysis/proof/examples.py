@@ -33,7 +33,7 @@ _NOT_TEXT: dict[str, Any] = {}
 _ODD_LINES = ('eval "$x"', '"$x"', "x", "< .", "{ x; } < .")
 
 
-class Item(NamedTuple):
+class ExampleItem(NamedTuple):
     """A key, with what `decide` must be told of it."""
 
     key: str
@@ -65,19 +65,19 @@ def _character(token: str) -> str:
     return next((each for each in Automaton([token]).alphabet() if fnmatchcase(each, token)), "")
 
 
-def items(model: Model, names: Names, solution: Solution) -> list[Item]:
+def items(model: Model, names: Names, solution: Solution) -> list[ExampleItem]:
     """The solution's item, with those first that need no traits to be replayed."""
     name = _readable(model, names.text, solution)
-    plain = Item(f"{names.namespace}:{name}")
+    plain = ExampleItem(f"{names.namespace}:{name}")
     if names is not model.skills:
         read_only = model.solver.holds(model.mcp.read_only, solution)
         bookkeeping = model.solver.holds(model.tools.bookkeeping, solution)
-        return list(dict.fromkeys([plain, Item(plain.key, read_only, bookkeeping)]))
+        return list(dict.fromkeys([plain, ExampleItem(plain.key, read_only, bookkeeping)]))
     category, declared = (_readable(model, text, solution) for text in (CATEGORY, DECLARED_NAME))
     others = [f"{category}/{name.rpartition('/')[2]}" if category else "", declared]
     return [
         plain,
-        *(Item(f"skills:{other}") for other in others if other),
+        *(ExampleItem(f"skills:{other}") for other in others if other),
         plain._replace(skill=(declared, category)),
     ]
 

@@ -17,7 +17,7 @@ CATEGORY = Text("category")
 DECLARED_NAME = Text("declared name")
 
 
-class Refusal(NamedTuple):
+class RefusedNames(NamedTuple):
     """The names that one list of a profile refuses."""
 
     place: Place
@@ -51,11 +51,11 @@ class Names:
             return self.named([pattern.removeprefix(prefix)])
         return self._matches([Glob(pattern, prefix=prefix)]) if prefix.startswith(start) else FALSE
 
-    def refusals(self, profile: Profile) -> Iterator[Refusal]:
+    def refusals(self, profile: Profile) -> Iterator[RefusedNames]:
         block = profile.data[self.namespace]
-        yield Refusal((self.namespace, "disabled"), self.listed(block["disabled"]))
+        yield RefusedNames((self.namespace, "disabled"), self.listed(block["disabled"]))
         if block["allowed"]:
-            yield Refusal((self.namespace, "allowed"), -self.listed(block["allowed"]))
+            yield RefusedNames((self.namespace, "allowed"), -self.listed(block["allowed"]))
 
     def unavailable(self, policy: Policy) -> Formula:
         """What the project withholds: another agent's server, or a plugin's items."""
@@ -81,17 +81,19 @@ class ToolNames(Names):
         known = formulas.any_of(-self.bookkeeping, self.exactly(BOOKKEEPING_TOOLS))
         self.valid = formulas.all_of(self.valid, known)
 
-    def refusals(self, profile: Profile) -> Iterator[Refusal]:
+    def refusals(self, profile: Profile) -> Iterator[RefusedNames]:
         all_of = self.formulas.all_of
         for list_name, refuses, patterns in _tool_lists(profile, chosen_elsewhere=False):
             listed = self.named(patterns)
             formula = listed if refuses else all_of(-self.bookkeeping, -listed)
-            yield Refusal(("tools", list_name), formula)
+            yield RefusedNames(("tools", list_name), formula)
         if profile.blocks.tools.enabled is not None:
             disabled = self.named(profile.data["tools"]["disabled"])
-            yield Refusal(("tools", "disabled"), all_of(self.bookkeeping, disabled))
+            yield RefusedNames(("tools", "disabled"), all_of(self.bookkeeping, disabled))
         if profile.mode == "plan":
-            yield Refusal(("permission_mode",), all_of(-self.bookkeeping, -self.named(PLAN_TOOLS)))
+            yield RefusedNames(
+                ("permission_mode",), all_of(-self.bookkeeping, -self.named(PLAN_TOOLS))
+            )
 
     def unusual(self) -> Formula:
         return self.bookkeeping
@@ -113,16 +115,16 @@ class SkillNames(Names):
     def categorised(self, patterns: Sequence[str]) -> Formula:
         return self.formulas.matches(CATEGORY, _never_empty(patterns))
 
-    def refusals(self, profile: Profile) -> Iterator[Refusal]:
+    def refusals(self, profile: Profile) -> Iterator[RefusedNames]:
         block = profile.data["skills"]
         declared = self.formulas.matches(DECLARED_NAME, _never_empty(block["disabled"]))
-        yield Refusal(
+        yield RefusedNames(
             ("skills", "disabled"), self.formulas.any_of(self.listed(block["disabled"]), declared)
         )
         if block["allowed"]:
-            yield Refusal(("skills", "allowed"), -self.listed(block["allowed"]))
+            yield RefusedNames(("skills", "allowed"), -self.listed(block["allowed"]))
         if block["categories"]:
-            yield Refusal(("skills", "categories"), -self.categorised(block["categories"]))
+            yield RefusedNames(("skills", "categories"), -self.categorised(block["categories"]))
 
     def unavailable(self, policy: Policy) -> Formula:
         return self.named(f"{escape(plugin)}/*" for plugin in _withheld(policy, "skills"))
@@ -155,17 +157,17 @@ class McpNames(Names):
             Glob(pattern, as_alias=True) for pattern in patterns if _could_be_alias(pattern)
         )
 
-    def refusals(self, profile: Profile) -> Iterator[Refusal]:
+    def refusals(self, profile: Profile) -> Iterator[RefusedNames]:
         yield from super().refusals(profile)
         formulas, chosen = self.formulas, bool(profile.data["mcp"]["allowed"])
         for list_name, refuses, patterns in _tool_lists(profile, chosen_elsewhere=chosen):
             listed = self.aliased(patterns)
             refused = formulas.all_of(-self.content, listed if refuses else -listed)
-            yield Refusal(("tools", list_name), refused)
+            yield RefusedNames(("tools", list_name), refused)
         if profile.blocks.tools.closes_content and not chosen:
-            yield Refusal(("tools",), self.content)
+            yield RefusedNames(("tools",), self.content)
         if profile.mode == "plan":
-            yield Refusal(("permission_mode",), formulas.any_of(self.content, -self.read_only))
+            yield RefusedNames(("permission_mode",), formulas.any_of(self.content, -self.read_only))
 
     def unavailable(self, policy: Policy) -> Formula:
         plugins = _withheld(policy, "servers")

@@ -21,7 +21,7 @@ from gatelist.policy.profile import EDIT_KEYS, Profile
 from gatelist.policy.rules import Rule
 
 
-class Limits(NamedTuple):
+class Restrictions(NamedTuple):
     """When a layer denies, and when it does not allow: on a call, and in a listing."""
 
     denies: Formula
@@ -50,15 +50,15 @@ class Model:
         self.limits = cache(self._limits)
         self.by_rules = cache(self._by_rules)
 
-    def limits_of(self, policy: Policy, names: Names) -> list[Limits]:
+    def limits_of(self, policy: Policy, names: Names) -> list[Restrictions]:
         """The policy denies, or holds back, where any of these does."""
         withheld = TRUE if policy.barred else names.unavailable(policy)
         garbled = self.formulas.all_of(
             names.keyed("tools:bash"), self.conditions.wrong_type(COMMAND)
         )
         return [
-            Limits(withheld, withheld, withheld, withheld),
-            Limits(garbled, garbled, FALSE, FALSE),
+            Restrictions(withheld, withheld, withheld, withheld),
+            Restrictions(garbled, garbled, FALSE, FALSE),
             *(self.limits(layer, names) for layer in policy.layers),
         ]
 
@@ -67,10 +67,12 @@ class Model:
         for names in self.namespaces:
             self.limits_of(policy, names)
 
-    def _limits(self, profile: Profile, names: Names) -> Limits:
+    def _limits(self, profile: Profile, names: Names) -> Restrictions:
         any_of = self.formulas.any_of
         closed = any_of(*(refusal.formula for refusal in names.refusals(profile)))
-        limits = Limits(*(any_of(closed, formula) for formula in self.by_rules(profile, names)))
+        limits = Restrictions(
+            *(any_of(closed, formula) for formula in self.by_rules(profile, names))
+        )
         if not any(rule.restricts and rule.paths for rule in profile.rules_on(WRITE.key)):
             return limits
         # Whatever the tool, a line that cannot be read may hold a redirection to any path.
@@ -93,7 +95,7 @@ class Model:
             if key != FALSE
         ]
 
-    def _by_rules(self, profile: Profile, names: Names) -> Limits:
+    def _by_rules(self, profile: Profile, names: Names) -> Restrictions:
         formulas = self.formulas
         # A rule that is written again can never be reached again.
         distinct: dict[str, RuleFormulas] = {}
@@ -106,8 +108,8 @@ class Model:
         hides, asks = self._listing(rules, _denies), self._listing(rules, _restricts)
         listed = self._in_mode(profile, lifted, hides, FALSE, asks)
         if not any(each.rule.conditional for each in rules):
-            return Limits(*listed, *listed)
-        return Limits(*self._in_mode(profile, lifted, *self._calling(rules)), *listed)
+            return Restrictions(*listed, *listed)
+        return Restrictions(*self._in_mode(profile, lifted, *self._calling(rules)), *listed)
 
     def _in_mode(
         self, profile: Profile, lifted: Formula, denies: Formula, insists: Formula, asks: Formula

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, product
 from typing import Any, NamedTuple, Self
 
-from gatelist.analysis.proof.examples import Item, arguments, items
+from gatelist.analysis.proof.examples import ExampleItem, arguments, items
 from gatelist.analysis.proof.formulas import TRUE, Formula
 from gatelist.analysis.proof.names import Names
 from gatelist.analysis.proof.solver import Solution
-from gatelist.analysis.proof.verdicts import Limits, Model
+from gatelist.analysis.proof.verdicts import Model, Restrictions
 from gatelist.analysis.proof.words import OutOfWork
 from gatelist.policy.decision import STRICTNESS, Decision
 from gatelist.policy.patterns import escape
@@ -23,19 +23,19 @@ MAX_REPLAYS = 4_000
 class Installed(NamedTuple):
     """What is known to exist, and so makes a better witness than a made-up name."""
 
-    items: Sequence[Item] = ()
+    items: Sequence[ExampleItem] = ()
     servers: Sequence[str] = ()
 
 
 class Widening(NamedTuple):
-    item: Item
+    item: ExampleItem
     arguments: dict[str, Any] | None
     old: Decision
     new: Decision
     installed: bool
 
 
-class Outcome(NamedTuple):
+class ProofResult(NamedTuple):
     """With neither a widening nor a doubt, it is proved that there is none."""
 
     widenings: list[Widening]
@@ -43,10 +43,10 @@ class Outcome(NamedTuple):
 
 
 def replay(
-    old: Policy, new: Policy, item: Item, call: dict[str, Any] | None, *, installed: bool
+    old: Policy, new: Policy, item: ExampleItem, call: dict[str, Any] | None, *, installed: bool
 ) -> Widening | None:
     """Without the item's traits, if it does not need them."""
-    for each in dict.fromkeys([Item(item.key), item]):
+    for each in dict.fromkeys([ExampleItem(item.key), item]):
         before, after = each.decide(old, call), each.decide(new, call)
         if STRICTNESS[after.verdict] < STRICTNESS[before.verdict]:
             return Widening(each, call, before, after, installed)
@@ -92,7 +92,7 @@ class Comparison:
         except OutOfWork:
             return False
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> ProofResult:
         widenings, doubts = [], []
         for names in self._limits:
             self._replays = 0
@@ -105,13 +105,13 @@ class Comparison:
                 doubt = "" if found else f"the patterns on {names.namespace} are too intricate"
             widenings += found
             doubts += [doubt] if doubt else []
-        return Outcome(widenings, doubts)
+        return ProofResult(widenings, doubts)
 
     def _possible(self, names: Names) -> list[Formula]:
         """The ways to be looser that cannot be ruled out."""
         formulas, solve = self._model.formulas, self._model.solver.solve
         goals: dict[Formula, None] = {}
-        for level in range(len(Limits._fields)):
+        for level in range(len(Restrictions._fields)):
             old, new = ({limits[level] for limits in side} for side in self._limits[names])
             # Most proofs need only the layers that changed, and then hold for every agent.
             changed = formulas.all_of(
@@ -150,7 +150,7 @@ class Comparison:
                 yield all_of(server, -mcp.content, -names.unusual())
         yield from dict.fromkeys([-names.unusual(), TRUE])
 
-    def _installed_items(self, names: Names) -> Iterator[Item]:
+    def _installed_items(self, names: Names) -> Iterator[ExampleItem]:
         return (item for item in self._installed.items if item.key.startswith(names.namespace))
 
     def _plainly_installed(self, names: Names) -> Iterator[Widening]:
@@ -182,7 +182,7 @@ class Comparison:
             goal = formulas.all_of(goal, differs)
         return None
 
-    def _try(self, item: Item, solution: Solution, *, installed: bool) -> Widening | None:
+    def _try(self, item: ExampleItem, solution: Solution, *, installed: bool) -> Widening | None:
         layers = (*self._old.layers, *self._new.layers)
         rules = [rule for layer in layers for rule in layer.rules_on(item.key)]
         # What only one side says is where the difference lies.

@@ -19,7 +19,7 @@ KEPT_DAYS = 90
 Record = dict[str, Any]
 
 
-class Conversation:
+class ConversationNotes:
     """One with no id remembers nothing."""
 
     def __init__(self, state_dir: Path, client: str, identifier: str) -> None:

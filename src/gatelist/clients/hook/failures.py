@@ -7,9 +7,9 @@ from gatelist.clients.hook.event import BadEvent, Event
 from gatelist.clients.names import DELEGATE, SKILL, our_name
 from gatelist.config.own_files import state_dir
 from gatelist.policy.decision import Decision, Verdict
-from gatelist.runtime.audit import open_log
-from gatelist.runtime.audit.rows import RowEncoder
-from gatelist.runtime.calls import Call, Caller
+from gatelist.policy.request import Caller, Request
+from gatelist.state.audit import open_log
+from gatelist.state.audit.rows import RowEncoder
 
 UNKNOWN = "(unknown)"
 
@@ -25,5 +25,5 @@ def log_failure(policy_file: Path, agent: str | None, event: Event | None, reaso
     conversation = (event and event.conversation) or None
     rows = RowEncoder(Caller(agent or UNKNOWN, (), None, "hook", conversation))
     refusal = Decision(f"tools:{tool}", Verdict.DENY, reason, policy_file.name)
-    row = rows.encode(Call(refusal.key, {}, None, False), refusal, None)
+    row = rows.encode(Request(refusal.key, {}, None, False), refusal, None)
     open_log(state_dir(policy_file.parent.resolve())).append(row)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gatelist.clients.hook.conversations import Conversation
+from gatelist.clients.hook.conversations import ConversationNotes
 from gatelist.clients.hook.event import Event, Json
 from gatelist.clients.names import BUILT_IN_AGENTS
 from gatelist.policy.errors import GatelistError
@@ -33,7 +33,7 @@ class Identity:
         self._event = event
         self._choice = choice
         self._id = event.text("agent_id")
-        self._conversation = Conversation(project.state_dir, event.client, event.conversation)
+        self._conversation = ConversationNotes(project.state_dir, event.client, event.conversation)
         self._chains = self._delegates() if self._id else [self._of_main_thread()]
         self.policies = [self._policy(chain) for chain in self._chains]
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from gatelist.clients.hook.event import TOOL_EVENTS, Event, Refusal, Subject
 from gatelist.clients.hook.identity import Choice, Identity
 from gatelist.clients.hook.subjects import subjects_of
+from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
-from gatelist.runtime.asks import Deadline
-from gatelist.runtime.guard import Guard
+from gatelist.state.asks import Deadline
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """`ask` comes only where the client can put the question itself."""
 
     verdict: Verdict
@@ -37,7 +37,7 @@ def judge(
     choice: Choice,
     deadline: Deadline,
     before_waiting: Callable[[], object] = lambda: None,
-) -> Answer:
+) -> Reply:
     """Raises GatelistError where the event or its agent cannot be made out."""
     identity = Identity(project, event, choice)
     questions: list[_Question] = []
@@ -70,7 +70,7 @@ def _decide(policy: Policy, subject: Subject) -> Decision:
     )
 
 
-def _settle(questions: list[_Question], event: Event, choice: Choice, deadline: Deadline) -> Answer:
+def _settle(questions: list[_Question], event: Event, choice: Choice, deadline: Deadline) -> Reply:
     # Gemini CLI takes an `ask` too, but then waits for ever where nobody is at the terminal.
     client_prompts = event.client == "claude" and event.name in TOOL_EVENTS
     asks: list[str] = []
@@ -97,11 +97,11 @@ def _settle(questions: list[_Question], event: Event, choice: Choice, deadline: 
             asks.append(_answer(guard, final).message)
         if not decision.allowed:
             settled.add(rule)
-    return Answer(Verdict.ASK, "\n".join(dict.fromkeys(asks))) if asks else Answer(Verdict.ALLOW)
+    return Reply(Verdict.ASK, "\n".join(dict.fromkeys(asks))) if asks else Reply(Verdict.ALLOW)
 
 
-def _answer(guard: Guard, decision: Decision) -> Answer:
+def _answer(guard: Guard, decision: Decision) -> Reply:
     what = "is denied" if decision.denied else "needs approval"
     where = f" ({decision.source})" if decision.source else ""
     message = f"{decision.key} {what} for {guard.policy.agent}: {decision.reason}{where}"
-    return Answer(decision.verdict, message)
+    return Reply(decision.verdict, message)

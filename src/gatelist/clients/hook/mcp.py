@@ -3,6 +3,7 @@
 import os
 from functools import cached_property
 
+from gatelist.catalog import alias_table
 from gatelist.clients.hook import spellings
 from gatelist.clients.hook.event import BadEvent, Event, Json, Refusal, Subject, required_text
 from gatelist.clients.hook.spellings import PROMPT_STYLES, TOOL_STYLES, Style
@@ -10,7 +11,6 @@ from gatelist.clients.names import GATEWAY
 from gatelist.policy.keys import is_mcp_tool_name, mcp_tool_key, parse_key, prompt_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
-from gatelist.runtime import alias_table
 
 MAX_NAME_LENGTH = 512
 

@@ -1,12 +1,12 @@
 """A client's own tools for listing and reading MCP resources."""
 
+from gatelist.catalog import alias_table, uris
 from gatelist.clients.hook.event import Event, Subject, required_text, text_in
 from gatelist.clients.hook.mcp import McpCall, our_server
 from gatelist.clients.names import GATEWAY
 from gatelist.policy.keys import parse_key, resource_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
-from gatelist.runtime import alias_table, uris
 
 # Stands for a server of the client's that the policy does not name. `*` reaches it.
 UNNAMED_SERVER = "(any)"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from time import monotonic
 
 from gatelist.gateway.gateway import Gateway
-from gatelist.gateway.http.identity import Identity
-from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.identity import Principal
+from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.http.stream import Stream, as_batch
 from gatelist.gateway.session import Session
-from gatelist.inventory.mcp.wire import Message, RequestId
+from gatelist.mcp.wire import Message, RequestId
 
 MAX_SESSIONS_PER_HOLDER = 1000
 IDLE_TIMEOUT = 24 * 3600.0
@@ -52,7 +52,7 @@ class LegacySession(Session):
 
     def post(self, messages: Sequence[Message], stream: Stream, *, batch: bool) -> None:
         if len(set(stream.ids).difference(self.requests)) < len(stream.ids):
-            raise Refusal(400, "That id is in use by a request in flight.")
+            raise HttpRefusal(400, "That id is in use by a request in flight.")
         self._streams.update(dict.fromkeys(stream.ids, stream))
         if batch:
             self._batch_answers[stream] = []
@@ -105,30 +105,34 @@ class LegacySessions:
     """A session is found only by the identity that opened it."""
 
     def __init__(self) -> None:
-        self._sessions: dict[Identity, dict[str, LegacySession]] = {}
+        self._sessions: dict[Principal, dict[str, LegacySession]] = {}
 
-    def open(self, identity: Identity, gateway: Gateway) -> LegacySession:
+    def open(self, identity: Principal, gateway: Gateway) -> LegacySession:
         own = self._sessions.setdefault(identity, {})
         if len(own) >= MAX_SESSIONS_PER_HOLDER:
             # Many clients never say that they have left.
             idle = [session for session in own.values() if not session.busy]
             if not idle:
-                raise Refusal(429, f"Too many sessions: the limit is {MAX_SESSIONS_PER_HOLDER}.")
+                raise HttpRefusal(
+                    429, f"Too many sessions: the limit is {MAX_SESSIONS_PER_HOLDER}."
+                )
             self.close(identity, min(idle, key=lambda session: session.used_at))
         session = LegacySession(gateway)
         self._sessions.setdefault(identity, {})[session.id] = session
         return session
 
-    def find(self, identity: Identity, id: bytes | None) -> LegacySession:
+    def find(self, identity: Principal, id: bytes | None) -> LegacySession:
         if id is None:
-            raise Refusal(400, "Begin with initialize, and then send its Mcp-Session-Id header.")
+            raise HttpRefusal(
+                400, "Begin with initialize, and then send its Mcp-Session-Id header."
+            )
         session = self._sessions.get(identity, {}).get(id.decode("latin-1"))
         if session is None:
-            raise Refusal(404, "There is no such session here. Begin again with initialize.")
+            raise HttpRefusal(404, "There is no such session here. Begin again with initialize.")
         session.used_at = monotonic()
         return session
 
-    def close(self, identity: Identity, session: LegacySession) -> None:
+    def close(self, identity: Principal, session: LegacySession) -> None:
         own = self._sessions.get(identity, {})
         own.pop(session.id, None)
         if not own:

@@ -15,24 +15,24 @@ from starlette.types import Receive, Scope, Send
 from gatelist.gateway.http.clients import LegacySession, LegacySessions, serve_stateless
 from gatelist.gateway.http.gateways import Gateways
 from gatelist.gateway.http.headers import Headers, check_envelope, check_parameters, read_headers
-from gatelist.gateway.http.identity import TRUST_FOR, Anyone, Bearers, Identity
+from gatelist.gateway.http.identity import TRUST_FOR, Anyone, Bearers, Principal
 from gatelist.gateway.http.messages import Posted, legacy_status, modern_status, read_post
 from gatelist.gateway.http.origins import Origins
-from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.http.stream import Account, Stream, send_json
 from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
 from gatelist.gateway.session import Session
 from gatelist.gateway.telemetry import adopt_trace
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import RequestId, RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.wire import RequestId, RpcError
 
 _ATTEND_INTERVAL = 0.1
 _IDLE_SWEEP_INTERVAL = 60.0
 _LEGACY_HEADERS = {None, *(version.encode() for version in wire.LEGACY_VERSIONS)}
 
 
-class _Exchange(NamedTuple):
-    identity: Identity
+class _HttpCall(NamedTuple):
+    identity: Principal
     headers: Headers
     receive: Receive
     send: Send
@@ -53,7 +53,7 @@ class Endpoint:
         self._origins = origins
         self._challenge = challenge
         self._sessions = LegacySessions()
-        self._accounts: defaultdict[Identity, Account] = defaultdict(Account)
+        self._accounts: defaultdict[Principal, Account] = defaultdict(Account)
         self._open: dict[Stream, tuple[bytes, Session]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,14 +62,14 @@ class Endpoint:
             headers = read_headers(scope["headers"])
             self._origins.check(headers.get(b"origin"), headers.get(b"host", b""))
             identity = await self._callers.identify(headers.get(b"authorization", b""))
-            exchange = _Exchange(identity, headers, receive, send)
+            exchange = _HttpCall(identity, headers, receive, send)
             if scope["method"] == "POST":
                 posted = await read_post(headers, receive)
                 id = None if posted.batch else posted.messages[0].id
                 await self._post(exchange, posted)
             else:
                 await self._manage_session(exchange, scope["method"])
-        except Refusal as refusal:
+        except HttpRefusal as refusal:
             extra = {401: (b"www-authenticate", self._challenge), 405: (b"allow", b"POST")}
             more = [extra[refusal.status]] if refusal.status in extra else []
             await send_json(send, refusal.status, wire.error(id, refusal), more)
@@ -93,7 +93,7 @@ class Endpoint:
         while self._open and monotonic() < give_up:  # noqa: ASYNC110
             await asyncio.sleep(_ATTEND_INTERVAL)
 
-    async def _post(self, exchange: _Exchange, posted: Posted) -> None:
+    async def _post(self, exchange: _HttpCall, posted: Posted) -> None:
         # The body may have been long in coming, and the token revoked meanwhile.
         await self._callers.identify(exchange.authorization)
         for message in posted.messages if self._gateways.telemetry else ():
@@ -112,14 +112,14 @@ class Endpoint:
                 exchange, posted, self._sessions.find(exchange.identity, session_id)
             )
         elif posted.batch or first.method is None or (session_id and version is None):
-            raise Refusal(400, "This message is not one of that MCP-Protocol-Version.")
+            raise HttpRefusal(400, "This message is not one of that MCP-Protocol-Version.")
         elif first.id is None:
             await send_json(exchange.send, 202, b"")
         else:
             await check_envelope(first, meta, exchange.headers)
             await self._post_modern(exchange, posted)
 
-    async def _post_modern(self, exchange: _Exchange, posted: Posted) -> None:
+    async def _post_modern(self, exchange: _HttpCall, posted: Posted) -> None:
         identity, message = exchange.identity, posted.messages[0]
         gateway = self._gateways.of(identity.agent, identity.channel)
         if message.method == "tools/call":
@@ -133,7 +133,7 @@ class Endpoint:
         session = serve_stateless(gateway, identity.holder, message, stream)
         await self._respond(exchange, stream, session)
 
-    async def _initialize(self, exchange: _Exchange, posted: Posted) -> None:
+    async def _initialize(self, exchange: _HttpCall, posted: Posted) -> None:
         identity = exchange.identity
         session = self._sessions.open(identity, self._gateways.of(identity.agent, identity.channel))
         try:
@@ -143,7 +143,7 @@ class Endpoint:
                 self._sessions.close(identity, session)
 
     async def _post_legacy(
-        self, exchange: _Exchange, posted: Posted, session: LegacySession
+        self, exchange: _HttpCall, posted: Posted, session: LegacySession
     ) -> None:
         if not posted.ids:
             for message in posted.messages:
@@ -155,30 +155,32 @@ class Endpoint:
         session.post(posted.messages, stream, batch=posted.batch)
         await self._respond(exchange, stream, session)
 
-    async def _manage_session(self, exchange: _Exchange, method: str) -> None:
+    async def _manage_session(self, exchange: _HttpCall, method: str) -> None:
         session_id = exchange.headers.get(b"mcp-session-id")
         if method not in ("GET", "DELETE") or session_id is None:
-            raise Refusal(405, "Use POST. GET and DELETE are for a session, with its id.")
+            raise HttpRefusal(405, "Use POST. GET and DELETE are for a session, with its id.")
         session = self._sessions.find(exchange.identity, session_id)
         if method == "DELETE":
             self._sessions.close(exchange.identity, session)
             await send_json(exchange.send, 200, b"")
             return
         if not _accepts_events(exchange.headers):
-            raise Refusal(406, "GET gives text/event-stream.")
+            raise HttpRefusal(406, "GET gives text/event-stream.")
         stream = self._stream(exchange, ())
         session.listen(stream)
         await self._respond(exchange, stream, session)
 
-    def _stream(self, exchange: _Exchange, ids: tuple[RequestId, ...]) -> Stream:
+    def _stream(self, exchange: _HttpCall, ids: tuple[RequestId, ...]) -> Stream:
         account = self._accounts[exchange.identity]
         if account.streams >= MAX_REQUESTS_IN_FLIGHT:
             limit = MAX_REQUESTS_IN_FLIGHT
-            raise Refusal(429, f"Too many requests in flight: the limit is {limit} for a token.")
+            raise HttpRefusal(
+                429, f"Too many requests in flight: the limit is {limit} for a token."
+            )
         events = _accepts_events(exchange.headers)
         return Stream(exchange.receive, exchange.send, account, ids, events)
 
-    async def _respond(self, exchange: _Exchange, stream: Stream, session: Session) -> None:
+    async def _respond(self, exchange: _HttpCall, stream: Stream, session: Session) -> None:
         account = self._accounts[exchange.identity]
         account.streams += 1
         self._open[stream] = exchange.authorization, session
@@ -200,7 +202,7 @@ class Endpoint:
     async def _recheck(self, authorization: bytes) -> None:
         try:
             await self._callers.identify(authorization)
-        except Refusal as refusal:
+        except HttpRefusal as refusal:
             # While tokens cannot be checked no call can start, so those under way may finish.
             if refusal.status != 503:
                 for stream, (used, _) in list(self._open.items()):

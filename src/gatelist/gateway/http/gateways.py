@@ -5,13 +5,13 @@ import hashlib
 import logging
 from pathlib import Path
 
+from gatelist.gateway.exchange import SHUTTING_DOWN
 from gatelist.gateway.gateway import Gateway, RequiredMissing
-from gatelist.gateway.http.refusal import Refusal
-from gatelist.gateway.request import SHUTTING_DOWN
+from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.telemetry import Telemetry
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
-from gatelist.runtime.database import open_database, retries
+from gatelist.state.database import open_database, retries
 
 # How long a gateway that refused to start goes on refusing before a request tries it again.
 _REFUSAL_LIFETIME = 5.0
@@ -67,9 +67,9 @@ class Gateways:
 
     def _create(self, agent: str, channel: str | None) -> Gateway:
         if self._closed:
-            raise Refusal(503, SHUTTING_DOWN)
+            raise HttpRefusal(503, SHUTTING_DOWN)
         if agent not in self._project.agent_ids:
-            raise Refusal(403, f"The policy has no agent '{agent}'.")
+            raise HttpRefusal(403, f"The policy has no agent '{agent}'.")
         try:
             gateway = Gateway(
                 self._project,
@@ -81,7 +81,7 @@ class Gateways:
                 telemetry=self.telemetry,
             )
         except GatelistError as error:
-            raise Refusal(403, str(error)) from error
+            raise HttpRefusal(403, str(error)) from error
         self._running[agent, channel] = gateway
         start = asyncio.create_task(self._start(gateway))
         self._starts.add(start)

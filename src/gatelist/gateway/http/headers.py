@@ -5,11 +5,11 @@ The gateway itself decides on the body alone.
 
 from weakref import WeakKeyDictionary
 
-from gatelist.gateway.http.refusal import HEADER_MISMATCH, Refusal
+from gatelist.gateway.http.refusal import HEADER_MISMATCH, HttpRefusal
 from gatelist.gateway.offering import Offering
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.mirror import ANNOTATION, NAMED_BY, is_plain, load_rules
-from gatelist.inventory.mcp.wire import Json, Message
+from gatelist.mcp import wire
+from gatelist.mcp.mirror import ANNOTATION, NAMED_BY, is_plain, load_rules
+from gatelist.mcp.wire import Json, Message
 
 Headers = dict[bytes, bytes]
 
@@ -22,14 +22,16 @@ def read_headers(lines: list[tuple[bytes, bytes]]) -> Headers:
     if len(headers) < len(lines):
         names = [name for name, _ in lines if name.startswith(_SINGLE)]
         if len(set(names)) < len(names):
-            raise Refusal(400, "A header that decides the request is repeated.", HEADER_MISMATCH)
+            raise HttpRefusal(
+                400, "A header that decides the request is repeated.", HEADER_MISMATCH
+            )
     return headers
 
 
 async def check_envelope(message: Message, meta: Json, headers: Headers) -> None:
     version = meta.get(wire.VERSION_KEY)
     if not (isinstance(version, str) and isinstance(meta.get(wire.CAPABILITIES_KEY), dict)):
-        raise Refusal(
+        raise HttpRefusal(
             400,
             f"_meta needs a string {wire.VERSION_KEY} and an object {wire.CAPABILITIES_KEY}.",
             wire.INVALID_PARAMS,
@@ -54,7 +56,7 @@ async def check_parameters(params: Json, headers: Headers, offering: Offering) -
 
         text = {name.decode("latin-1"): value.decode("latin-1") for name, value in headers.items()}
         if fault := validate_mcp_param_headers(schema, wire.object_at(params, "arguments"), text):
-            raise Refusal(400, fault.message, HEADER_MISMATCH)
+            raise HttpRefusal(400, fault.message, HEADER_MISMATCH)
 
 
 def _annotated_schemas(offering: Offering) -> dict[str, Json]:
@@ -79,4 +81,4 @@ async def _decoded(header: bytes | None) -> str | None:
 def _expect(matches: bool, header: str) -> None:
     if not matches:
         message = f"The {header} header is missing, or does not match the body."
-        raise Refusal(400, message, HEADER_MISMATCH)
+        raise HttpRefusal(400, message, HEADER_MISMATCH)

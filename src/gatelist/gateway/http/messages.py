@@ -6,11 +6,11 @@ from typing import NamedTuple
 from starlette.types import Receive
 
 from gatelist.gateway.http.headers import Headers
-from gatelist.gateway.http.refusal import HEADER_MISMATCH, Refusal
+from gatelist.gateway.http.refusal import HEADER_MISMATCH, HttpRefusal
 from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
 from gatelist.gateway.session import parse
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import Message, RequestId, RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.wire import Message, RequestId, RpcError
 
 BODY_TIMEOUT = 60.0
 
@@ -33,14 +33,14 @@ async def read_post(headers: Headers, receive: Receive) -> Posted:
     """Raises Refusal."""
     # A web page can send other types without the browser asking us first.
     if not headers.get(b"content-type", b"").lower().startswith(b"application/json"):
-        raise Refusal(415, "Send Content-Type: application/json.")
+        raise HttpRefusal(415, "Send Content-Type: application/json.")
     _check_size(int(headers.get(b"content-length", 0)))
     body = (await _read_body(receive)).removeprefix(b"\xef\xbb\xbf").lstrip()
     batch = body.startswith(b"[")
     try:
         messages = _parse_batch(body) if batch else [parse(body)]
     except RpcError as fault:
-        raise Refusal(400, str(fault), fault.code) from fault
+        raise HttpRefusal(400, str(fault), fault.code) from fault
     ids = [each.id for each in messages if each.method is not None and each.id is not None]
     return Posted(messages, tuple(ids), batch)
 
@@ -64,20 +64,20 @@ async def _read_body(receive: Receive) -> bytes:
             while more:
                 event = await receive()
                 if event["type"] != "http.request":
-                    raise Refusal(400, "The body was cut short.")
+                    raise HttpRefusal(400, "The body was cut short.")
                 chunks.append(event.get("body", b""))
                 size += len(chunks[-1])
                 _check_size(size)
                 more = event.get("more_body", False)
     except TimeoutError:
-        raise Refusal(408, f"The body did not arrive within {BODY_TIMEOUT:g} s.") from None
+        raise HttpRefusal(408, f"The body did not arrive within {BODY_TIMEOUT:g} s.") from None
     return b"".join(chunks)
 
 
 def _check_size(size: int) -> None:
     if size > wire.MAX_MESSAGE_BYTES:
         limit = wire.MAX_MESSAGE_BYTES >> 20
-        raise Refusal(413, f"The message is larger than the limit of {limit} MiB.")
+        raise HttpRefusal(413, f"The message is larger than the limit of {limit} MiB.")
 
 
 def _parse_batch(body: bytes) -> list[Message]:

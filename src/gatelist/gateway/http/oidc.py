@@ -11,7 +11,7 @@ import httpx2
 import jwt
 
 from gatelist.gateway.http.origins import is_loopback
-from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.policy.errors import GatelistError
 
 # No shared-secret algorithm: a public key must never serve as one.
@@ -52,10 +52,10 @@ class Issuer:
             # The leeway is for a token issued a moment ago. An expired one gets none.
             jwt.decode(token, options={"verify_signature": False, "verify_exp": True})
         except (jwt.PyJWTError, TypeError, ValueError) as error:
-            raise Refusal(401, f"The JWT is not valid: {error}") from error
+            raise HttpRefusal(401, f"The JWT is not valid: {error}") from error
         agent = claims.get(self._claim)
         if not isinstance(agent, str):
-            raise Refusal(403, f"The JWT has no claim '{self._claim}' that names an agent.")
+            raise HttpRefusal(403, f"The JWT has no claim '{self._claim}' that names an agent.")
         # JWTs that name nobody must not pass for one holder's.
         return agent, str(claims.get("sub") or sha256(token.encode()).hexdigest())
 

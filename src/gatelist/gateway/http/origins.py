@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from gatelist.gateway.http.refusal import Refusal
+from gatelist.gateway.http.refusal import HttpRefusal
 
 
 def is_loopback(host: str | None) -> bool:
@@ -33,12 +33,12 @@ class Origins:
 
     def check(self, origin: bytes | None, host: bytes) -> None:
         if origin is not None and origin.lower() not in self._origins:
-            raise Refusal(403, "This Origin is not allowed; see `serve --allow-origin`.")
+            raise HttpRefusal(403, "This Origin is not allowed; see `serve --allow-origin`.")
         if self._any_host or host == self._last_host:
             return
         name = _host_name(host.decode("latin-1"))
         if not name or not (is_loopback(name) or name in self._hosts):
-            raise Refusal(403, "This Host is not allowed; see `serve --allow-host`.")
+            raise HttpRefusal(403, "This Host is not allowed; see `serve --allow-host`.")
         self._last_host = host
 
 

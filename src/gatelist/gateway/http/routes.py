@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gatelist.runtime.database import DatabaseError, open_database
+from gatelist.state.database import DatabaseError, open_database
 
 if TYPE_CHECKING:
     from gatelist.gateway.http.oidc import Issuer

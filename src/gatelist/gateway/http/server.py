@@ -14,20 +14,20 @@ import uvicorn
 import uvloop
 from starlette.types import ASGIApp
 
+from gatelist.catalog.pins import read_lock
 from gatelist.gateway.gateway import RequiredMissing
 from gatelist.gateway.http.endpoint import Endpoint
 from gatelist.gateway.http.gateways import Gateways
 from gatelist.gateway.http.identity import Anyone, Bearers
 from gatelist.gateway.http.origins import Origins, is_loopback
 from gatelist.gateway.http.routes import challenge, create_app
-from gatelist.gateway.reload import Reloader
 from gatelist.gateway.telemetry import Telemetry, exporting
-from gatelist.inventory.mcp.wire import RpcError
+from gatelist.mcp.wire import RpcError
 from gatelist.policy.errors import GatelistError, suggest
 from gatelist.project import Project
-from gatelist.runtime.database import open_database
-from gatelist.runtime.pins import read_lock
-from gatelist.runtime.stopping import on_signal
+from gatelist.reloading import Reloader
+from gatelist.signals import on_signal
+from gatelist.state.database import open_database
 
 if TYPE_CHECKING:
     from gatelist.gateway.http.oidc import Issuer
@@ -39,7 +39,7 @@ _KEEP_ALIVE = 75
 _DESCRIPTORS = 10_240
 
 
-class Options(NamedTuple):
+class HttpOptions(NamedTuple):
     http: tuple[str, int]
     agent: str | None
     channel: str | None
@@ -57,7 +57,7 @@ class _Server(uvicorn.Server):
         return nullcontext()
 
 
-def serve(reloader: Reloader, options: Options, announce: Callable[[str], None]) -> None:
+def serve(reloader: Reloader, options: HttpOptions, announce: Callable[[str], None]) -> None:
     """Raises RequiredMissing, and GatelistError for whatever else keeps it from starting."""
     _check(reloader.project, options)
     allow_many_connections()
@@ -84,7 +84,7 @@ def allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _check(project: Project, options: Options) -> None:
+def _check(project: Project, options: HttpOptions) -> None:
     if options.agent is not None:
         project.policy(options.agent, options.channel)
         if not is_loopback(options.http[0]):
@@ -99,7 +99,7 @@ def _check(project: Project, options: Options) -> None:
     open_database(project.state_dir).run(sa.select(1))
 
 
-def _issuer(options: Options) -> "Issuer | None":
+def _issuer(options: HttpOptions) -> "Issuer | None":
     if not (options.oidc_issuer and options.oidc_audience):
         return None
     from gatelist.gateway.http.oidc import Issuer
@@ -109,7 +109,7 @@ def _issuer(options: Options) -> "Issuer | None":
 
 async def _serve(
     reloader: Reloader,
-    options: Options,
+    options: HttpOptions,
     listener: socket.socket,
     telemetry: Telemetry | None,
     announce: Callable[[], None],
@@ -151,7 +151,7 @@ async def _serve(
 
 
 async def _start_sole_agent(
-    gateways: Gateways, options: Options, stopped: "asyncio.Task[object]"
+    gateways: Gateways, options: HttpOptions, stopped: "asyncio.Task[object]"
 ) -> None:
     if options.agent is None:
         return

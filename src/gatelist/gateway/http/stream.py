@@ -7,8 +7,8 @@ from time import monotonic
 
 from starlette.types import Receive, Send
 
-from gatelist.inventory.mcp import wire
-from gatelist.inventory.mcp.wire import RequestId, RpcError
+from gatelist.mcp import wire
+from gatelist.mcp.wire import RequestId, RpcError
 
 # A reader that falls this far behind loses its stream. Many share each server, so one of them
 # cannot be allowed to hold the server up, as the only client of a stdio gateway can.

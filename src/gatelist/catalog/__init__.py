@@ -1,0 +1,1 @@
+"""What an agent is offered, under which names, and the request that a call of each makes."""

@@ -1,0 +1,81 @@
+"""The aliases that a gateway hands out, saved so that the hook can tell what a name stands for.
+
+Each kind of gateway has its own file. The hook imports this on every call, so it stays light.
+"""
+
+import json
+import os
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, NamedTuple
+
+from gatelist.policy.errors import GatelistError
+
+VERSION = 1
+# The `skill` tool stands for no one skill: its `name` argument completes the key.
+SKILL_TOOL_KEY = "skills:"
+
+Section = Literal["tools", "prompts", "resources"]
+Folder = str | os.PathLike[str]
+
+
+class AliasEntry(NamedTuple):
+    key: str
+    read_only: bool = False
+
+
+def entries(state_dir: Folder, section: Section = "tools") -> list[tuple[str, AliasEntry]]:
+    """Every alias of every gateway. A resource's alias is its URI, or its template."""
+    rows = (pair for table in _tables(state_dir, section) for pair in table.items())
+    return list(dict.fromkeys((alias, AliasEntry(*row)) for alias, row in rows))
+
+
+def save(
+    state_dir: Folder,
+    gateway: str,
+    sections: Mapping[Section, Mapping[str, AliasEntry]],
+    absent_servers: Collection[str] = (),
+) -> None:
+    """Replace one gateway's table. Another process may still be serving `absent_servers`."""
+    from urllib.parse import quote
+
+    folder = os.path.join(state_dir, "aliases")
+    os.makedirs(state_dir, 0o700, exist_ok=True)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    path = os.path.join(folder, f"{quote(gateway, safe='')}.json")
+    table: dict[str, Any] = {"version": VERSION}
+    kept = tuple(f"mcp:{server}/" for server in absent_servers)
+    try:
+        old = _read(path) if kept else {}
+    except (GatelistError, FileNotFoundError):
+        old = {}
+    for section, current in sections.items():
+        table[section] = {
+            a: row for a, row in old.get(section, {}).items() if row[0].startswith(kept)
+        }
+        table[section].update(current)
+    draft = f"{path}.{os.getpid()}"
+    with open(draft, "w", encoding="utf-8") as file:
+        file.write(json.dumps(table))
+    os.replace(draft, path)
+
+
+def _tables(state_dir: Folder, section: Section) -> list[dict[str, Any]]:
+    folder = os.path.join(state_dir, "aliases")
+    try:
+        names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
+    except FileNotFoundError:
+        return []
+    return [_read(os.path.join(folder, name)).get(section, {}) for name in names]
+
+
+def _read(path: str) -> dict[str, Any]:
+    with open(path, encoding="utf-8") as file:
+        try:
+            table = json.load(file)
+        except ValueError:
+            table = None
+    if not isinstance(table, dict):
+        raise GatelistError(f"{path} is damaged. Delete it and restart the gateway.")
+    if table.get("version") != VERSION:
+        raise GatelistError(f"{path} was written by another version of gatelist. Upgrade this one.")
+    return table

@@ -1,0 +1,1 @@
+"""Prompts, tables and progress, for a person at a terminal."""

@@ -1,0 +1,1 @@
+"""MCP's eras and wire forms. Nothing here knows of agents or policies."""

@@ -1,0 +1,116 @@
+"""Calls a native tool through the gate."""
+
+import logging
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gatelist.guard.guard import Cwd, Guard
+from gatelist.inventory.disk import Disk
+from gatelist.policy.arguments import path_arguments
+from gatelist.policy.decision import Decision, Verdict
+from gatelist.policy.errors import suggest
+from gatelist.policy.paths import absolute
+from gatelist.state.asks import Asker
+from gatelist.tools.native import TOOLS, ToolError
+from gatelist.tools.native.run import run_tool
+from gatelist.tools.native.workspace import ToolLimits, Workspace
+
+DEFAULT_LIMITS = ToolLimits()
+
+
+class NativeResult(NamedTuple):
+    """After a refusal, of the call or of a redirect, `decision` is that refusal."""
+
+    text: str
+    is_error: bool
+    decision: Decision
+
+
+async def call_native(
+    guard: Guard,
+    name: str,
+    arguments: Mapping[str, Any],
+    *,
+    cwd: Cwd = None,
+    asker: Asker | None = None,
+    limits: ToolLimits = DEFAULT_LIMITS,
+) -> NativeResult:
+    """Check the call, run it, and run the `after_tool` hooks. A failure is a result."""
+    key = f"tools:{name}"
+    try:
+        arguments = _completed(name, arguments)
+    except ToolError as error:
+        # A hidden tool's arguments are not explained.
+        listed = guard.policy.decide(key)
+        reason, source = (listed.reason, listed.source) if listed.denied else (str(error), "")
+        return _refused(guard.refuse(key, reason, source=source or listed.source))
+    folder = os.path.join(guard.project.root, cwd) if cwd else str(guard.project.root)
+    decision = await guard.check(key, arguments, cwd=folder, asker=asker)
+    if not decision.allowed:
+        return _refused(decision)
+    gate = _Gate(guard, decision, arguments, folder, asker)
+    workspace = Workspace(folder, gate.locate, gate.may_show, gate.check_redirect, limits)
+    try:
+        text, is_error = await run_tool(name, arguments, workspace), False
+    except ToolError as error:
+        text, is_error = str(error), True
+    except Exception as error:
+        logging.getLogger(__name__).exception("%s failed", key)
+        text, is_error = f"{name} failed: {error!r}", True
+    await guard.after(key, arguments, {"text": text, "is_error": is_error})
+    return NativeResult(text, is_error, gate.decision)
+
+
+def _completed(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The default path is written out, or no rule on paths would see it."""
+    if name not in TOOLS:
+        raise ToolError(f"there is no native tool '{name}'. {suggest(name, TOOLS)}")
+    TOOLS[name].check(arguments)
+    if "path" in TOOLS[name].schema["properties"] and not arguments.get("path"):
+        return {**arguments, "path": "."}
+    return dict(arguments)
+
+
+def _refused(decision: Decision) -> NativeResult:
+    return NativeResult(f"{decision.key} is denied: {decision.reason}", True, decision)
+
+
+class _Gate:
+    """Answers what a tool asks while it runs an allowed call."""
+
+    def __init__(
+        self,
+        guard: Guard,
+        decision: Decision,
+        arguments: Mapping[str, Any],
+        cwd: str,
+        asker: Asker | None,
+    ) -> None:
+        self.decision = decision
+        self._guard = guard
+        self._arguments = arguments
+        self._cwd = cwd
+        self._asker = asker
+
+    def locate(self, path: str) -> str:
+        return absolute(path_arguments({"path": path})[0], self._cwd, Disk())
+
+    def may_show(self, path: str) -> bool:
+        policy = self._guard.policy
+        if not policy.decide("tools:read", {"path": path}).allowed:
+            return False
+        own = policy.decide(self.decision.key, {**self._arguments, "path": path})
+        # An approval of this search covers the rules that asked for it, and no others.
+        return own.allowed or (not own.denied and _asks(own) <= _asks(self.decision))
+
+    async def check_redirect(self, url: str) -> None:
+        self.decision = await self._guard.check(
+            self.decision.key, {"url": url}, cwd=self._cwd, asker=self._asker
+        )
+        if not self.decision.allowed:
+            raise ToolError(f"The redirect to {url} is denied: {self.decision.reason}")
+
+
+def _asks(decision: Decision) -> set[tuple[str, str]]:
+    return {(step.source, step.rule_id) for step in decision.trail if step.verdict is Verdict.ASK}

@@ -1,0 +1,1 @@
+"""What outlasts a process: the audit log, asks, approvals and tokens."""

@@ -1,0 +1,187 @@
+"""Asks that wait for a person in another process, and approvals that outlast one call.
+
+Whoever waits or watches keeps renewing a lease, so that a killed process drops out by itself.
+Every method blocks on the database.
+"""
+
+import hashlib
+import json
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from gatelist.state.asks import Answer, Deadline, Unanswered
+from gatelist.state.database import DatabaseError, approvals, asks, open_database, watchers
+
+MAX_WAITING = 100
+LEASE = 10.0
+GRANT_LIFETIME = 120.0
+STANDING_LIFETIME = 24 * 3600.0
+
+_HEARTBEAT = 2.0
+_POLL = 0.1
+# Long enough to reload the console or restart `gatelist approve`.
+_WATCHER_GRACE = 3.0
+
+logger = logging.getLogger(__name__)
+
+
+class WaitingAsk(NamedTuple):
+    id: str
+    created: float
+    deadline: float
+    agent: str
+    via: list[str]
+    channel: str | None
+    surface: str
+    key: str
+    arguments: dict[str, Any]
+    cwd: str | None
+    reason: str
+    source: str
+    can_stand: bool
+
+
+class Approvals:
+    def __init__(self, state_dir: Path) -> None:
+        self._database = open_database(state_dir)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """While this is open, asks wait for an answer instead of being denied at once."""
+        watcher = new_id()
+        stop = threading.Event()
+        self._add(watchers, LEASE, id=watcher)
+        heart = threading.Thread(target=self._beat, args=(watcher, stop), daemon=True)
+        heart.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            heart.join()
+            self._database.run(watchers.delete().where(watchers.c.id == watcher))
+
+    def watched(self) -> bool:
+        return bool(self._database.run(sa.select(watchers.c.id).where(self._live(watchers))))
+
+    def waiting(self) -> list[WaitingAsk]:
+        """Oldest first."""
+        query = sa.select(asks.c.question).where(self._open()).order_by(asks.c.created)
+        return [WaitingAsk(**json.loads(row.question)) for row in self._database.run(query)]
+
+    def answer(self, ask_id: str, answer: Answer) -> bool:
+        """False if that ask no longer waits. The first answer wins."""
+        update = asks.update().where(asks.c.id == ask_id, self._open())
+        update = update.values(answer=json.dumps(answer._asdict()))
+        return bool(self._database.run(update.returning(asks.c.id)))
+
+    def wait(self, ask: WaitingAsk, deadline: Deadline) -> Answer:
+        """Put the ask to whoever is watching. Raises `Unanswered`."""
+        if not self.watched():
+            raise Unanswered("nobody is watching. Run `gatelist approve` to answer asks.")
+        if len(self._database.run(sa.select(asks.c.id).where(self._open()))) >= MAX_WAITING:
+            raise Unanswered(f"{MAX_WAITING} asks are waiting already.")
+        question = json.dumps(ask._asdict(), default=repr)
+        self._add(asks, LEASE, id=ask.id, created=self._database.now(), question=question)
+        try:
+            why_not = self._await_answer(ask, deadline)
+        finally:
+            # The answer is read as the ask is withdrawn, so that an accepted one always counts.
+            withdraw = asks.delete().where(asks.c.id == ask.id).returning(asks.c.answer)
+            rows = self._database.run(withdraw)
+        if not rows or rows[0].answer is None:
+            raise Unanswered(why_not)
+        return Answer(**json.loads(rows[0].answer))
+
+    def stand(self, agent: str, conversation: str, rules: Iterable[str], approver: str) -> None:
+        """Approve these rules for the rest of the conversation."""
+        for rule in rules:
+            self._approve(_digest("rule", conversation, rule), [agent], approver, STANDING_LIFETIME)
+
+    def standing(self, agent: str, conversation: str, rules: Iterable[str]) -> str | None:
+        """Who approved the rules, if every one of them is approved."""
+        subjects = {_digest("rule", conversation, rule) for rule in rules}
+        rows = self._approved(subjects, agent)
+        if not subjects or {row.subject for row in rows} != subjects:
+            return None
+        return ", ".join(sorted({row.approver for row in rows}))
+
+    def grant(self, call: object, agents: Iterable[str], approver: str) -> None:
+        """Let one of the agents make exactly this call, once and soon."""
+        subject = _digest("call", call)
+        self._approve(subject, agents, approver, GRANT_LIFETIME)
+
+    def take_grant(self, call: object, agent: str) -> str | None:
+        """Use up a grant for this call, and say who gave it."""
+        for row in self._approved({_digest("call", call)}, agent):
+            take = approvals.delete().where(approvals.c.id == row.id).returning(approvals.c.id)
+            if self._database.run(take):
+                return str(row.approver)
+        return None
+
+    def _await_answer(self, ask: WaitingAsk, deadline: Deadline) -> str:
+        """Return once there is an answer or no hope of one, with the reason for giving up."""
+        this_ask = asks.c.id == ask.id
+        patience = Deadline(ask.deadline - ask.created)
+        renewal, grace = Deadline(_HEARTBEAT), Deadline(_WATCHER_GRACE)
+        while pause := min(_POLL, deadline.remaining, patience.remaining):
+            time.sleep(pause)
+            if not self._database.run(sa.select(asks.c.id).where(this_ask, self._open())):
+                return "the ask was withdrawn."
+            if renewal.remaining:
+                continue
+            renewal = Deadline(_HEARTBEAT)
+            self._database.run(asks.update().where(this_ask).values(expires=self._after(LEASE)))
+            if self.watched():
+                grace = Deadline(_WATCHER_GRACE)
+            elif not grace.remaining:
+                return "whoever was watching has left."
+        return f"nobody answered within {ask.deadline - ask.created:.0f} s."
+
+    def _beat(self, watcher: str, stop: threading.Event) -> None:
+        while not stop.wait(_HEARTBEAT):
+            renew = watchers.update().where(watchers.c.id == watcher).returning(watchers.c.id)
+            try:
+                # After a laptop's sleep the lapsed lease may have been swept away.
+                if not self._database.run(renew.values(expires=self._after(LEASE))):
+                    self._add(watchers, LEASE, id=watcher)
+            except DatabaseError as error:
+                logger.warning("%s", error)
+
+    def _approve(self, subject: str, agents: Iterable[str], approver: str, lifetime: float) -> None:
+        names = json.dumps(sorted(agents))
+        self._add(
+            approvals, lifetime, id=new_id(), subject=subject, agents=names, approver=approver
+        )
+
+    def _approved(self, subjects: set[str], agent: str) -> list[Any]:
+        query = approvals.select().where(approvals.c.subject.in_(subjects), self._live(approvals))
+        return [row for row in self._database.run(query) if agent in json.loads(row.agents)]
+
+    def _add(self, table: sa.Table, lifetime: float, **values: object) -> None:
+        self._database.run(table.delete().where(~self._live(table)))
+        self._database.run(table.insert().values(expires=self._after(lifetime), **values))
+
+    def _after(self, seconds: float) -> sa.ColumnElement[float]:
+        return self._database.now() + seconds
+
+    def _live(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return table.c.expires > self._database.now()
+
+    def _open(self) -> sa.ColumnElement[bool]:
+        return sa.and_(asks.c.answer.is_(None), self._live(asks))
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()

@@ -1,0 +1,3 @@
+from tests.state.stores import postgres, store
+
+__all__ = ["postgres", "store"]

@@ -1,3 +1,0 @@
-from tests.runtime.stores import postgres, store
-
-__all__ = ["postgres", "store"]

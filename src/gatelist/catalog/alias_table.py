@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
+from gatelist import saving
 from gatelist.policy.errors import GatelistError
 
 VERSION = 1
@@ -53,10 +54,7 @@ def save(
             a: row for a, row in old.get(section, {}).items() if row[0].startswith(kept)
         }
         table[section].update(current)
-    draft = f"{path}.{os.getpid()}"
-    with open(draft, "w", encoding="utf-8") as file:
-        file.write(json.dumps(table))
-    os.replace(draft, path)
+    saving.save(path, json.dumps(table).encode())
 
 
 def _tables(state_dir: Folder, section: Section) -> list[dict[str, Any]]:

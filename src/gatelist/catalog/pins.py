@@ -1,7 +1,6 @@
 """gatelist.lock: the definitions that a person has looked at. Any other is held back."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,6 +10,7 @@ from gatelist.mcp.catalog import Catalog
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key
 from gatelist.project import Project
+from gatelist.saving import save
 
 VERSION = 1
 
@@ -80,9 +80,7 @@ def read_lock(path: Path) -> dict[str, Definitions]:
 
 
 def write_lock(path: Path, servers: Mapping[str, Definitions]) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(_dump({"version": VERSION, "servers": servers}) + "\n", encoding="utf-8")
-    draft.replace(path)
+    save(path, _dump({"version": VERSION, "servers": servers}).encode() + b"\n")
 
 
 def _damaged(path: Path, line: int) -> ConfigError:

@@ -18,6 +18,7 @@ from gatelist.config.schema import AGENT_FILE, PROJECT
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
 from gatelist.policy.schema import upgrade_bare_list
+from gatelist.saving import save
 
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _COMMENT = r"(?://[^\n]*|/\*[\s\S]*?\*/)"
@@ -41,12 +42,8 @@ class Migration(NamedTuple):
             path for name in names if not os.path.lexists(path := self.path.with_name(name))
         )
         shutil.copy2(self.path, backup)
-        target = self.path.resolve()
-        draft = target.with_name(f".{target.name}.new")
-        shutil.copy2(target, draft)
-        newline = "\r\n" if b"\r\n" in target.read_bytes() else "\n"
-        draft.write_text(self.new, encoding="utf-8", newline=newline)
-        draft.replace(target)
+        newline = "\r\n" if b"\r\n" in self.path.read_bytes() else "\n"
+        save(self.path, self.new.replace("\n", newline).encode())
         return backup
 
 

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.errors import GatelistError
+from gatelist.saving import save
 
 if TYPE_CHECKING:
     from mcp.client.oauth import UserAuth
@@ -57,10 +57,7 @@ class Login:
             ) from error
         except (OAuthError, ValueError) as error:
             raise GatelistError(f"The sign-in to '{name}' failed: {error}") from error
-        draft = self._record.with_suffix(f".{os.getpid()}")
-        draft.touch(0o600)
-        draft.write_text(json.dumps({"version": VERSION, "issuer": issuer}))
-        draft.replace(self._record)
+        save(self._record, json.dumps({"version": VERSION, "issuer": issuer}).encode(), 0o600)
         return issuer
 
     async def sign_out(self) -> None:

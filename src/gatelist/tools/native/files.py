@@ -5,9 +5,9 @@ import stat
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TextIO
 
+from gatelist.saving import save
 from gatelist.tools.native.definitions import ToolError
 from gatelist.tools.native.workspace import Workspace, is_process_file
 
@@ -103,23 +103,11 @@ def _whole_text(workspace: Workspace, path: str) -> str:
 
 
 def _replace(workspace: Workspace, path: str, text: str) -> int:
-    """By renaming: a reader never sees half, and a hard link's other name is left alone."""
     data = text.encode()
     _require_size(workspace, path, len(data))
     real = os.path.realpath(workspace.locate(path))
-    exists = os.path.lexists(real)
-    if exists and not os.access(_regular(workspace, path), os.W_OK):
+    if os.path.lexists(real) and not os.access(_regular(workspace, path), os.W_OK):
         raise ToolError(f"{path} is read-only.")
-    mode = os.stat(real).st_mode & 0o777 if exists else 0o666
     os.makedirs(os.path.dirname(real), exist_ok=True)
-    draft = os.path.join(os.path.dirname(real), f".gatelist-{os.urandom(8).hex()}")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-        if exists:
-            os.chmod(draft, mode)
-        os.replace(draft, real)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+    save(real, data)
     return len(data)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from gatelist.policy.errors import ConfigError
@@ -10,9 +11,9 @@ from gatelist.policy.lists import Place
 MAX_NESTING = 64
 
 _TOKEN = r"""(?sx)
-    "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'?   # strings
-    | //[^\n]* | /\*.*?(?:\*/|\Z)                   # comments
-    | [\n{}\[\],:] | [^\s{}\[\],:/"']+
+    "(?:[^"\\\n]|\\\r?.)*+"? | '(?:[^'\\\n]|\\\r?.)*+'?   # strings
+    | //[^\r\n]* | /\*.*?(?:\*/|\Z)                       # comments
+    | [{}\[\],:] | [^\s\ufeff{}\[\],:/"']+
 """
 
 
@@ -32,22 +33,33 @@ def read_json(text: str, name: str) -> tuple[Any, dict[Place, int]]:
         raise ConfigError(message, f"{name}:{line or 1}") from None
 
 
+def tokens(text: str) -> Iterator[re.Match[str]]:
+    """All but comments and white space."""
+    return (token for token in re.finditer(_TOKEN, text) if token[0][0] != "/")
+
+
+def key_of(token: str) -> str:
+    try:
+        return str(json.loads(token))
+    except ValueError:
+        return token.strip("'")
+
+
 def _lines(text: str, name: str) -> dict[Place, int]:
     """Neither parser keeps positions, so this follows the punctuation to find them."""
     lines: dict[Place, int] = {}
     place: list[str | int] = []  # "" stands for a key that has not come yet
-    line, previous = 1, ""
-    for token in re.findall(_TOKEN, text):
-        if token == "\n" or token.startswith("/"):
-            line += token.count("\n")
-            continue
+    line, counted, previous = 1, 0, ""
+    for found in tokens(text):
+        line += text.count("\n", counted, found.start())
+        token, counted = found[0], found.start()
         if token in ("}", "]"):
             del place[-1:]
         elif token == ",":
             if place and isinstance(place[-1], int):
                 place[-1] += 1
         elif place and isinstance(place[-1], str) and previous in ("{", ","):
-            place[-1] = _key(token)
+            place[-1] = key_of(token)
             if first := lines.get(tuple(place)):
                 message = f"duplicate key '{place[-1]}' (first on line {first}). Merge the two."
                 raise ConfigError(message, f"{name}:{line}")
@@ -60,10 +72,3 @@ def _lines(text: str, name: str) -> dict[Place, int]:
                 raise ConfigError(f"the file has more than {MAX_NESTING} levels.", f"{name}:{line}")
         previous = token
     return lines
-
-
-def _key(token: str) -> str:
-    try:
-        return str(json.loads(token))
-    except ValueError:
-        return str(token).strip("'")

@@ -8,14 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gatelist.config.json_reader import key_of, tokens
 from gatelist.policy.lists import Place
-
-_TOKEN = re.compile(
-    r"""(?sx)
-    //[^\r\n]* | /\*.*?\*/
-    | (?P<code> "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | [{}\[\],:] | [^\s\ufeff{}\[\],:/"']+ )
-    """
-)
 
 
 class _Value(NamedTuple):
@@ -84,28 +78,28 @@ def is_empty(text: str, place: Place) -> bool:
 
 
 def _find(text: str, place: Place) -> _Value:
-    tokens = (token for token in _TOKEN.finditer(text) if token["code"])
-    value = _read(next(tokens), tokens)
+    rest = tokens(text)
+    value = _read(next(rest), rest)
     for part in place:
         value = value.members[part].value
     return value
 
 
-def _read(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Value:
+def _read(first: re.Match[str], rest: Iterator[re.Match[str]]) -> _Value:
     if first[0] not in ("{", "["):
         return _Value(first.start(), first.end(), {})
     members: dict[str | int, _Member] = {}
-    token = next(tokens)
+    token = next(rest)
     while token[0] not in ("}", "]"):
         start = token.start()
         key: str | int = len(members)
         if first[0] == "{":
-            key = json.loads(token[0]) if token[0][0] == '"' else token[0].strip("'")
-            _colon, token = next(tokens), next(tokens)
-        value, token = _read(token, tokens), next(tokens)
+            key = key_of(token[0])
+            _colon, token = next(rest), next(rest)
+        value, token = _read(token, rest), next(rest)
         members[key] = _Member(start, value, token.start() if token[0] == "," else None)
         if token[0] == ",":
-            token = next(tokens)
+            token = next(rest)
     return _Value(first.start(), token.end(), members)
 
 

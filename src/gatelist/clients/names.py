@@ -6,6 +6,8 @@ keeps the client's name for it.
 
 from collections.abc import Mapping
 
+from gatelist.config.claude_tools import CLAUDE_TOOLS
+
 CLIENTS = ("claude", "codex", "gemini", "opencode")
 # The server under which `install` puts the gateway into a client.
 GATEWAY = "gatelist"
@@ -16,20 +18,7 @@ DELEGATE = "<delegate>"
 
 TOOLS: Mapping[str, Mapping[str, str]] = {
     "claude": {
-        "Read": "read",
-        "NotebookRead": "read",
-        "Write": "write",
-        "Edit": "edit",
-        "MultiEdit": "edit",
-        "NotebookEdit": "edit",
-        "Glob": "glob",
-        "Grep": "grep",
-        "LS": "list",
-        "Bash": "bash",
-        "PowerShell": "bash",
-        "Monitor": "bash",
-        "WebFetch": "web_fetch",
-        "WebSearch": "web_search",
+        **{theirs: ours for ours, names in CLAUDE_TOOLS.items() for theirs in names},
         "Skill": SKILL,
         "SlashCommand": SKILL,
         "Agent": DELEGATE,

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
+from gatelist.config.claude_tools import CLAUDE_TOOLS
 from gatelist.policy.decision import STRICTNESS, Verdict
 from gatelist.policy.keys import Kind, parse_key
 from gatelist.policy.surroundings import Hook
@@ -26,17 +27,6 @@ _VERDICTS = {
     "block": Verdict.DENY,
 }
 _CLAUDE_EVENTS = {"before_tool": "PreToolUse", "after_tool": "PostToolUse"}
-_CLAUDE_TOOLS = {
-    "bash": "Bash",
-    "edit": "Edit",
-    "glob": "Glob",
-    "grep": "Grep",
-    "list": "LS",
-    "read": "Read",
-    "web_fetch": "WebFetch",
-    "web_search": "WebSearch",
-    "write": "Write",
-}
 
 
 class Opinion(NamedTuple):
@@ -159,7 +149,7 @@ def _as_claude_code(event: Mapping[str, Any]) -> dict[str, Any]:
     elif item.server:
         name = f"mcp__{item.server}__{item.name}"
     else:
-        name = _CLAUDE_TOOLS.get(item.name, item.name)
+        name = CLAUDE_TOOLS.get(item.name, [item.name])[0]
     if name in ("Read", "Write", "Edit") and isinstance(arguments.get("path"), str):
         arguments["file_path"] = os.path.join(event["cwd"], os.path.expanduser(arguments["path"]))
     fields = {

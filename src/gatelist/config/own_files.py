@@ -7,7 +7,8 @@ import sys
 
 # hashlib gives this same function, but loads OpenSSL first, which the hook would pay for.
 from _blake2 import blake2s
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from fnmatch import filter as matching
 from pathlib import Path
 
 from gatelist.config.loader import POLICY_FILE, Config, anchored
@@ -18,37 +19,43 @@ LOCK_FILE = "gatelist.lock"
 # A hook runs in the root, so a folder that it computes is taken to be that.
 _ROOT = r"(?:\$\{?(?:PWD|\w+_PROJECT_DIR)\b(?::-[^}]*)?\}?|\$\([^()]*\)(?=\"?/)|`[^`]*`(?=\"?/))"
 
-# Where each coding agent reads the hooks, plugins and servers that it runs with.
+
+def _in(folder: str, names: str) -> list[str]:
+    return [f"{folder}/{name}" for name in names.split()]
+
+
+# The files from which a coding agent runs code or takes permissions.
 PROJECT_WIRING = (
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".claude/agents",
-    ".claude/hooks",
-    ".mcp.json",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".codex/agents",
-    ".gemini/settings.json",
-    ".gemini/agents",
-    ".opencode/plugin",
-    ".opencode/plugins",
-    ".opencode/agent",
-    ".opencode/agents",
-    ".opencode/opencode.json",
-    ".opencode/opencode.jsonc",
-    "opencode.json",
-    "opencode.jsonc",
+    *(".mcp.json", "opencode.json", "opencode.jsonc", ".agents/plugins"),
+    *_in(".claude", "settings.json settings.local.json agents commands hooks plugins"),
+    *_in(".codex", "config.toml *.config.toml hooks.json .env agents hooks plugins rules"),
+    *_in(".gemini", "settings.json .env agents commands extensions hooks policies sandbox*"),
+    *_in(".opencode", "opencode.json opencode.jsonc tui.json tui.jsonc"),
+    *_in(".opencode", "package.json package-lock.json bun.lock .npmrc node_modules"),
+    *_in(".opencode", "agent agents command commands mode modes plugin plugins tool tools"),
 )
 USER_WIRING = (
-    "~/.claude/settings.json",
-    "~/.claude/agents",
-    "~/.claude/hooks",
-    "~/.claude.json",
-    "~/.codex/config.toml",
-    "~/.codex/hooks.json",
-    "~/.gemini/settings.json",
-    "~/.config/opencode",
+    *(f"~/{path}" for path in PROJECT_WIRING if "/" in path),
+    *("~/.claude.json", "~/.env", "~/.config/opencode"),
+    *_in("~/.claude", ".claude.json remote-settings.json session-env shell-snapshots"),
+    *_in("~/.codex", "managed_config.toml shell_snapshots"),
+    *_in("~/.gemini", "trustedFolders.json trusted_hooks.json mcp-server-enablement.json bin"),
+    *_in("~/.cache/opencode", "bin node_modules packages"),
 )
+MANAGED_WIRING = (
+    *_in("/etc", "claude-code codex gemini-cli opencode"),
+    *_in("/Library/Application Support", "ClaudeCode GeminiCli opencode"),
+)
+# Each variable that moves a folder of USER_WIRING, and that folder.
+_MOVED_BY = {
+    "CLAUDE_CONFIG_DIR": "~/.claude",
+    "CODEX_HOME": "~/.codex",
+    "GEMINI_CLI_HOME": "~",
+    "OPENCODE_CONFIG": "~/.config/opencode",
+    "OPENCODE_CONFIG_DIR": "~/.config/opencode",
+    "XDG_CACHE_HOME": "~/.cache",
+    "XDG_CONFIG_HOME": "~/.config",
+}
 
 
 def state_home() -> Path:
@@ -73,7 +80,7 @@ def own_files(config: Config, file: Path, plugin_folders: Iterable[Path]) -> Own
     root, home = config.root, state_home()
     profiles = config.written
     hooks = [hook for profile in profiles for each in profile.hooks.values() for hook in each]
-    paths = [
+    paths: list[Path | str] = [
         file,
         root / LOCK_FILE,
         state_dir(root) if root.is_relative_to(home.resolve()) else home,
@@ -81,10 +88,28 @@ def own_files(config: Config, file: Path, plugin_folders: Iterable[Path]) -> Own
         # A profile may be a link to a file elsewhere.
         *{root / written.document.name for written in profiles.values()},
         *plugin_folders,
-        *(anchored(path, root) for path in PROJECT_WIRING + USER_WIRING),
+        *wiring_files(root),
         *(script for hook in hooks for script in hook_scripts(hook.command, root)),
     ]
     return OwnFiles(tuple(map(os.fspath, paths)), names=(POLICY_FILE,))
+
+
+def wiring_files(root: Path) -> Iterator[str]:
+    """The wiring of this folder, this user and this machine. Most of it does not exist."""
+    moved = [
+        place + path.removeprefix(folder)
+        for variable, folder in _MOVED_BY.items()
+        if (place := os.environ.get(variable))
+        for path in USER_WIRING
+        if f"{path}/".startswith(f"{folder}/")
+    ]
+    for written in (*PROJECT_WIRING, *USER_WIRING, *MANAGED_WIRING, *moved):
+        path = os.path.normpath(os.path.join(root, os.path.expanduser(written)))
+        folder, name = os.path.split(path)
+        if "*" not in name:
+            yield path
+        elif os.path.isdir(folder) and os.access(folder, os.R_OK):
+            yield from (os.path.join(folder, each) for each in matching(os.listdir(folder), name))
 
 
 def hook_scripts(command: str, root: Path) -> list[Path]:

@@ -1,9 +1,11 @@
 """Asks that wait for a person in another process, and approvals that outlast one call.
 
 Whoever waits or watches keeps renewing a lease, so that a killed process drops out by itself.
+An ask also holds a lock in the state folder, so on its own machine its end is seen at once.
 Every method blocks on the database.
 """
 
+import fcntl
 import hashlib
 import json
 import logging
@@ -11,7 +13,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,10 +24,12 @@ from gatelist.state.database import DatabaseError, approvals, asks, open_databas
 
 MAX_WAITING = 100
 LEASE = 10.0
+ASK_LEASE = 3.0
 GRANT_LIFETIME = 120.0
 STANDING_LIFETIME = 24 * 3600.0
 
 _HEARTBEAT = 2.0
+_ASK_HEARTBEAT = 0.5
 _POLL = 0.1
 # Long enough to reload the console or restart `gatelist approve`.
 _WATCHER_GRACE = 3.0
@@ -52,6 +56,7 @@ class WaitingAsk(NamedTuple):
 class Approvals:
     def __init__(self, state_dir: Path) -> None:
         self._database = open_database(state_dir)
+        self._locks = state_dir / "asks"
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -73,14 +78,24 @@ class Approvals:
 
     def waiting(self) -> list[WaitingAsk]:
         """Oldest first."""
+        self._withdraw_abandoned()
         query = sa.select(asks.c.question).where(self._open()).order_by(asks.c.created)
         return [WaitingAsk(**json.loads(row.question)) for row in self._database.run(query)]
 
     def answer(self, ask_id: str, answer: Answer) -> bool:
-        """False if that ask no longer waits. The first answer wins."""
+        """Whether a call took this answer. The first answer wins."""
+        self._withdraw_abandoned()
         update = asks.update().where(asks.c.id == ask_id, self._open())
         update = update.values(answer=json.dumps(answer._asdict()))
-        return bool(self._database.run(update.returning(asks.c.id)))
+        if not self._database.run(update.returning(asks.c.id)):
+            return False
+        # The call takes its answer by deleting the row. One that has died lets the row lapse.
+        this_ask = asks.c.id == ask_id
+        while rows := self._database.run(sa.select(self._live(asks)).where(this_ask)):
+            if not rows[0][0]:
+                return not self._database.run(asks.delete().where(this_ask).returning(asks.c.id))
+            time.sleep(_POLL / 4)
+        return True
 
     def wait(self, ask: WaitingAsk, deadline: Deadline) -> Answer:
         """Put the ask to whoever is watching. Raises `Unanswered`."""
@@ -89,13 +104,14 @@ class Approvals:
         if len(self._database.run(sa.select(asks.c.id).where(self._open()))) >= MAX_WAITING:
             raise Unanswered(f"{MAX_WAITING} asks are waiting already.")
         question = json.dumps(ask._asdict(), default=repr)
-        self._add(asks, LEASE, id=ask.id, created=self._database.now(), question=question)
-        try:
-            why_not = self._await_answer(ask, deadline)
-        finally:
-            # The answer is read as the ask is withdrawn, so that an accepted one always counts.
-            withdraw = asks.delete().where(asks.c.id == ask.id).returning(asks.c.answer)
-            rows = self._database.run(withdraw)
+        with self._holding_lock(ask.id):
+            self._add(asks, ASK_LEASE, id=ask.id, created=self._database.now(), question=question)
+            try:
+                why_not = self._await_answer(ask, deadline)
+            finally:
+                # The answer is read as the ask is withdrawn, so that an accepted one always counts.
+                withdraw = asks.delete().where(asks.c.id == ask.id).returning(asks.c.answer)
+                rows = self._database.run(withdraw)
         if not rows or rows[0].answer is None:
             raise Unanswered(why_not)
         return Answer(**json.loads(rows[0].answer))
@@ -126,19 +142,45 @@ class Approvals:
                 return str(row.approver)
         return None
 
+    @contextmanager
+    def _holding_lock(self, ask_id: str) -> Iterator[None]:
+        """The system frees the lock however this process ends."""
+        lock = self._locks / ask_id
+        # Under another name until it is locked, or it could be taken for an abandoned one.
+        draft = lock.with_name(f".{ask_id}")
+        with ExitStack() as held:
+            # A replica may have no folder that it can write to. The lease then serves alone.
+            with suppress(OSError):
+                for folder in (self._locks.parent, self._locks):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                fcntl.flock(held.enter_context(draft.open("w")), fcntl.LOCK_EX)
+                held.callback(draft.rename(lock).unlink, missing_ok=True)
+            yield
+
+    def _withdraw_abandoned(self) -> None:
+        for lock in self._locks.glob("[!.]*"):
+            with suppress(FileNotFoundError, BlockingIOError), lock.open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                # An answered one is left to lapse, so that `answer` sees that nobody took it.
+                unanswered = asks.c.answer.is_(None)
+                self._database.run(asks.delete().where(asks.c.id == lock.name, unanswered))
+                lock.unlink()
+
     def _await_answer(self, ask: WaitingAsk, deadline: Deadline) -> str:
         """Return once there is an answer or no hope of one, with the reason for giving up."""
-        this_ask = asks.c.id == ask.id
+        # A lease that lapsed on a busy machine is renewed, if the row is still there.
+        this_ask, unanswered = asks.c.id == ask.id, asks.c.answer.is_(None)
         patience = Deadline(ask.deadline - ask.created)
-        renewal, grace = Deadline(_HEARTBEAT), Deadline(_WATCHER_GRACE)
+        renewal, grace = Deadline(_ASK_HEARTBEAT), Deadline(_WATCHER_GRACE)
         while pause := min(_POLL, deadline.remaining, patience.remaining):
             time.sleep(pause)
-            if not self._database.run(sa.select(asks.c.id).where(this_ask, self._open())):
+            if not self._database.run(sa.select(asks.c.id).where(this_ask, unanswered)):
                 return "the ask was withdrawn."
             if renewal.remaining:
                 continue
-            renewal = Deadline(_HEARTBEAT)
-            self._database.run(asks.update().where(this_ask).values(expires=self._after(LEASE)))
+            renewal = Deadline(_ASK_HEARTBEAT)
+            renew = asks.update().where(this_ask).values(expires=self._after(ASK_LEASE))
+            self._database.run(renew)
             if self.watched():
                 grace = Deadline(_WATCHER_GRACE)
             elif not grace.remaining:

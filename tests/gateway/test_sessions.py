@@ -71,7 +71,7 @@ async def test_parked_call_whose_server_has_died_is_answered_on_the_retry(gatewa
     )
 
     assert "exited with code 7" in refusal(await retry.get())
-    assert gateway.parked == {}
+    assert gateway.retries.parked == {}
 
 
 async def test_abandoned_question_does_not_block_the_next_without_tokens(gateway):

@@ -85,7 +85,7 @@ async def test_at_the_limit_of_sessions_only_an_idle_one_gives_way(gateway, monk
 
     sessions.open(ADA, gateway).listen(unread(Account(), ()))
 
-    assert idle.input_ended
-    assert not listening.input_ended
+    assert idle.input_ended.is_set()
+    assert not listening.input_ended.is_set()
     with pytest.raises(HttpRefusal, match="Too many sessions"):
         sessions.open(ADA, gateway)

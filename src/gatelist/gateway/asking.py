@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from gatelist.gateway.exchange import Exchange
+from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.mcp.wire import Json, RpcError
 from gatelist.state.asks import Answer, Ask, Unanswered, ask_timeout
 
@@ -42,7 +42,7 @@ async def ask_legacy_client(request: Exchange, ask: Ask) -> Answer:
     seconds = ask_timeout()
     try:
         async with asyncio.timeout(seconds):
-            response = await request.session.ask(ELICIT, question(ask), request.id)
+            response = await request.ask(ELICIT, question(ask))
     except TimeoutError:
         raise Unanswered(f"it needs approval, and nobody answered within {seconds:g} s.") from None
     except RpcError as error:

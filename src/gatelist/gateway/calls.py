@@ -4,10 +4,11 @@ from functools import partial
 
 from gatelist.catalog.resources import Subject
 from gatelist.gateway import asking
-from gatelist.gateway.exchange import Exchange
+from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.protocol import revisions
+from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.gateway.relay import Relay, conclude
-from gatelist.gateway.request_state import RetryState, redeem, require_input
+from gatelist.gateway.request_state import RetryState
 from gatelist.gateway.targets import Refused, Resolver, Target, Unknown, tool_error
 from gatelist.mcp import wire
 from gatelist.mcp.wire import RpcError
@@ -19,18 +20,18 @@ _APPROVAL = "gatelist_approval"
 _EARLIER_APPROVER = "an earlier round of this call"
 
 
-def start(resolve: Resolver, request: Exchange) -> None:
-    session = request.session
+def start(resolve: Resolver, gateway: Gateway, request: Exchange) -> None:
+    guard = gateway.guard(request.client)
     try:
-        target = resolve(session.gateway.offering, request)
+        target = resolve(gateway.offering, guard, request)
     except Refused as refusal:
-        _refuse(request, refusal)
+        _refuse(gateway, request, refusal)
         return
     except Unknown as unknown:
-        if session.gateway.outdated:
-            request.spawn(_start_slowly(resolve, request))
+        if gateway.outdated:
+            request.spawn(_start_slowly(resolve, gateway, request))
         else:
-            _refuse(request, unknown)
+            _refuse(gateway, request, unknown)
         return
     decision, server = None, target.server
     if (
@@ -39,36 +40,36 @@ def start(resolve: Resolver, request: Exchange) -> None:
         and (server is None or (server.connection and server.outdated_since is None))
     ):
         key, arguments, options = target.subjects[0]
-        decision = session.guard.check_now(key, arguments, **options)
+        decision = guard.check_now(key, arguments, **options)
     if decision is None:
-        request.spawn(_start_slowly(resolve, request))
+        request.spawn(_start_slowly(resolve, gateway, request))
     elif decision.allowed:
-        _proceed(resolve, request, target, None)
+        _proceed(resolve, gateway, request, target, None)
     else:
-        _refuse(request, Refused(decision))
+        _refuse(gateway, request, Refused(decision))
 
 
-async def _start_slowly(resolve: Resolver, request: Exchange) -> None:
-    gateway = request.session.gateway
-    state = await redeem(request)
+async def _start_slowly(resolve: Resolver, gateway: Gateway, request: Exchange) -> None:
+    state = await gateway.retries.redeem(request)
     try:
-        target = await _resolve_when_ready(resolve, request)
+        target = await _resolve_when_ready(resolve, gateway, request)
         policy = gateway.policy
         for subject in target.subjects:
-            if not await _passes(request, subject, state):
+            if not await _passes(gateway, request, subject, state):
                 return
-        _proceed(resolve, request, _resolve_again(resolve, request, target, policy), state)
+        target = _resolve_again(resolve, gateway, request, target, policy)
+        _proceed(resolve, gateway, request, target, state)
     except (Refused, Unknown) as refusal:
-        if parked := gateway.parked.get(state.parked or ""):
+        if parked := gateway.retries.parked.get(state.parked or ""):
             parked.cancel()
-        _refuse(request, refusal)
+        _refuse(gateway, request, refusal)
 
 
-async def _resolve_when_ready(resolve: Resolver, request: Exchange) -> Target:
+async def _resolve_when_ready(resolve: Resolver, gateway: Gateway, request: Exchange) -> Target:
     """Against what the server offers now: a change that it has announced may break a pin."""
-    gateway = request.session.gateway
+    guard = gateway.guard(request.client)
     try:
-        server = resolve(gateway.offering, request).server
+        server = resolve(gateway.offering, guard, request).server
     except Unknown:
         server = None
         await gateway.current()
@@ -78,12 +79,12 @@ async def _resolve_when_ready(resolve: Resolver, request: Exchange) -> Target:
         await server.settled()
         if not server.connection:
             raise RpcError(f"server '{server.name}' is not running.")
-    return resolve(gateway.offering, request)
+    return resolve(gateway.offering, guard, request)
 
 
-async def _passes(request: Exchange, subject: Subject, state: RetryState) -> bool:
+async def _passes(gateway: Gateway, request: Exchange, subject: Subject, state: RetryState) -> bool:
     """False if the client has been asked instead. Raises Refused."""
-    guard = request.session.guard
+    guard = gateway.guard(request.client)
     key, arguments, options = subject
     can_elicit = revisions.missing_capability(request.capabilities, asking.ELICIT, {}) is None
     if request.modern and (can_elicit or key in state.approvers):
@@ -96,9 +97,9 @@ async def _passes(request: Exchange, subject: Subject, state: RetryState) -> boo
         decision = await guard.check_or_ask(key, arguments, answer=answer, **options)
         if decision.verdict is Verdict.ASK:
             question = asking.question(guard.ask_for(decision, arguments))
-            inputs = {_APPROVAL: {"method": asking.ELICIT, "params": question}}
+            inputs = {"inputRequests": {_APPROVAL: {"method": asking.ELICIT, "params": question}}}
             state.asked = (key, rule)
-            await require_input(request, {"inputRequests": inputs}, state, ask_timeout())
+            await gateway.retries.require_input(request, inputs, state, ask_timeout())
             return False
     else:
         asker = partial(asking.ask_legacy_client, request) if can_elicit else None
@@ -116,10 +117,12 @@ def _rule(policy: Policy, subject: Subject) -> str:
     return f"{decision.source} {decision.reason}"
 
 
-def _resolve_again(resolve: Resolver, request: Exchange, old: Target, judged: Policy) -> Target:
+def _resolve_again(
+    resolve: Resolver, gateway: Gateway, request: Exchange, old: Target, judged: Policy
+) -> Target:
     """After a wait, in which the policy or the servers may have changed. Raises Refused."""
-    gateway, guard = request.session.gateway, request.session.guard
-    target = resolve(gateway.offering, request)
+    guard = gateway.guard(request.client)
+    target = resolve(gateway.offering, guard, request)
     if target.subjects != old.subjects or target.server is not old.server:
         raise RpcError("The servers changed while the call waited. Make it again.")
     for subject in target.subjects if gateway.policy is not judged else ():
@@ -131,20 +134,20 @@ def _resolve_again(resolve: Resolver, request: Exchange, old: Target, judged: Po
 
 
 def _proceed(
-    resolve: Resolver, request: Exchange, target: Target, state: RetryState | None
+    resolve: Resolver, gateway: Gateway, request: Exchange, target: Target, state: RetryState | None
 ) -> None:
     if target.result:
-        conclude(request, target, target.result())
+        conclude(gateway.guard(request.client), request, target, target.result())
     elif state and state.parked:
-        parked = request.session.gateway.parked.get(state.parked)
+        parked = gateway.retries.parked.get(state.parked)
         if parked is None:
             message = "The call that this retry belongs to is no longer open. Start it anew."
             raise RpcError(message, wire.INVALID_PARAMS)
         parked.resume(request)
     else:
-        policy = request.session.gateway.policy
-        recheck = partial(_resolve_again, resolve, request, target, policy)
-        relay = Relay(request, target, recheck, state)
+        recheck = partial(_resolve_again, resolve, gateway, request, target, gateway.policy)
+        guard = partial(gateway.guard, request.client)
+        relay = Relay(request, target, recheck, guard, gateway.retries, state)
         if state is None:
             relay.send(request.params.get("inputResponses"), None)
         else:
@@ -153,9 +156,9 @@ def _proceed(
             relay.send(answers, state.upstream)
 
 
-def _refuse(request: Exchange, refusal: Refused | Unknown) -> None:
+def _refuse(gateway: Gateway, request: Exchange, refusal: Refused | Unknown) -> None:
     if isinstance(refusal, Unknown):
-        request.session.guard.refuse(refusal.key, str(refusal))
+        gateway.guard(request.client).refuse(refusal.key, str(refusal))
         request.fail(refusal)
     elif request.method == "tools/call":
         request.reply(tool_error(str(refusal)))

@@ -4,19 +4,21 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from gatelist.catalog import alias_table, pins
 from gatelist.catalog.view import AgentView
 from gatelist.config.servers import DEFAULT_START_TIMEOUT
-from gatelist.gateway.exchange import SHUTTING_DOWN
 from gatelist.gateway.inbox import Inbox
 from gatelist.gateway.notifier import Notifier
 from gatelist.gateway.offering import Offering
+from gatelist.gateway.protocol.client import Client
+from gatelist.gateway.protocol.exchange import SHUTTING_DOWN
 from gatelist.gateway.protocol.revisions import EVERY_CAPABILITY
-from gatelist.gateway.relay import Relay
-from gatelist.gateway.request_state import MemoryStore, StateStore
-from gatelist.gateway.session import Session
+from gatelist.gateway.request_state import MemoryStore, Retries, StateStore
+from gatelist.gateway.telemetry import Telemetry
+from gatelist.guard.guard import Guard
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.server import Server, State
 from gatelist.mcp.subscriptions import LIST_FILTERS
@@ -24,9 +26,6 @@ from gatelist.mcp.wire import Json, RpcError
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 from gatelist.tools.skill_tool import TOOL_NAME, SkillTool
-
-if TYPE_CHECKING:
-    from gatelist.gateway.telemetry import Telemetry
 
 # Once one server runs, clients wait this much longer for the rest, which may still join later.
 STRAGGLER_GRACE = 5.0
@@ -57,36 +56,32 @@ class Gateway:
         prefix: bool = True,
         surface: str = "gateway",
         states: StateStore | None = None,
-        telemetry: "Telemetry | None" = None,
+        telemetry: Telemetry | None = None,
     ) -> None:
         self.project = project
         self.policy = project.policy(agent, channel)
         self.surface = surface
-        self.states = states or MemoryStore()
+        self.retries = Retries(states or MemoryStore(), self.policy.agent, self.policy.channel)
         self.telemetry = telemetry
-        self.notifier = Notifier(self)
-        self.parked: dict[str, Relay] = {}
-        # Where there is just one client, it gets what servers send outside any call.
-        self.sole_client: Session | None = None
+        self.notifier = Notifier(self.spawn)
+        self.inbox = Inbox(self.notifier, self.spawn)
         self.serving = False
-        self._inbox = Inbox(self)
         self.pool = Pool(
             (),
             project.state_dir,
             self._on_server_change,
             restart=True,
-            on_message=self._inbox.receive,
+            on_message=self.inbox.receive,
         )
+        self._guards: WeakKeyDictionary[Client, Guard] = WeakKeyDictionary()
         self._prefix = prefix
         self._lock = pins.read_lock(project.lock_file)
         self._skills = SkillTool(project, self.policy)
         self._offering: Offering | None = None
         self._refusal = ""
-        self._begun = False
-        self._closed = False
+        self._begun = self._closed = self._paused = False
         self._decided = asyncio.Event()
         self._server_changed = asyncio.Event()
-        self._paused = False
         self._reported: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -100,6 +95,16 @@ class Gateway:
     def outdated(self) -> bool:
         """Whether a server has just announced a change that the offering does not have yet."""
         return bool(self._refreshing())
+
+    def guard(self, client: Client) -> Guard:
+        """Under the policy that is in force now."""
+        guard = self._guards.get(client)
+        if guard is None or guard.policy is not self.policy:
+            guard = Guard(self.project, self.policy, self.surface, client.conversation)
+            self._guards[client] = guard
+            if self.telemetry:
+                guard.observer = self.telemetry.count_decision
+        return guard
 
     async def start(self, capabilities: Json = EVERY_CAPABILITY) -> None:
         """Start the servers, as a client with `capabilities`, and serve. Raises RequiredMissing."""
@@ -171,12 +176,12 @@ class Gateway:
 
     async def close(self) -> None:
         """End the servers. Calls that are still open get an error."""
-        self.serving, self._closed = False, True
+        self.serving, self._closed, self.notifier.view = False, True, None
         self._refusal = self._refusal or SHUTTING_DOWN
         self._decided.set()
         await self.pool.close()
-        for relay in list(self.parked.values()):
-            relay.cancel()
+        for parked in list(self.retries.parked.values()):
+            parked.cancel()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -212,7 +217,7 @@ class Gateway:
 
     def _on_server_change(self, server: Server) -> None:
         self._server_changed.set()
-        self._inbox.withdraw_orphans()
+        self.inbox.withdraw_orphans()
         if server.error:
             log.warning(
                 "%s%s", server.error, " Restarting it." * (server.state is State.RESTARTING)
@@ -225,6 +230,7 @@ class Gateway:
     def _withdraw(self, reason: str) -> None:
         log.error("%s", reason)
         was_serving, self.serving, self._refusal = self.serving, False, reason
+        self.notifier.view = None
         self.pool.run_only(())
         self._server_changed.set()
         if was_serving:
@@ -242,7 +248,7 @@ class Gateway:
             lock=self._lock,
         )
         old, offering = self._offering, Offering(view, self._skills)
-        self._offering = offering
+        self._offering, self.notifier.view = offering, None if self._refusal else view
         # Before any client can know an alias, so that the hook never misses one.
         self._save_aliases(offering)
         self._report(view)

@@ -3,24 +3,26 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from gatelist.gateway.relay import Relay, require_capability
+from gatelist.gateway.notifier import Notifier
+from gatelist.gateway.protocol.client import Client
+from gatelist.gateway.protocol.exchange import Spawn
+from gatelist.gateway.protocol.revisions import require_capability
+from gatelist.gateway.relay import Relay
 from gatelist.gateway.request_state import INPUT_TIMEOUT
 from gatelist.mcp import wire
 from gatelist.mcp.connection import Connection, Requester
 from gatelist.mcp.server import Server
 from gatelist.mcp.wire import Json, Message, RequestId, RpcError
 
-if TYPE_CHECKING:
-    from gatelist.gateway.gateway import Gateway
-
 MAX_QUESTIONS = 1024
 
 
 class Inbox:
-    def __init__(self, gateway: "Gateway") -> None:
-        self._gateway = gateway
+    def __init__(self, notifier: Notifier, spawn: Spawn) -> None:
+        # Where there is just one client, it gets what servers send outside any call.
+        self.sole_client: Client | None = None
+        self._notifier, self._spawn = notifier, spawn
         self._questions: dict[tuple[Connection, RequestId], asyncio.Task[None]] = {}
 
     def receive(
@@ -32,7 +34,7 @@ class Inbox:
             ask = partial(self._ask, server, method, params, _about(connection, caller))
             self._requested(connection, message.id, ask)
         elif method == "notifications/resources/updated":
-            self._gateway.notifier.resource_updated(server, params)
+            self._notifier.resource_updated(server, params)
         elif method == "notifications/message":
             self._logged(params, _about(connection, caller))
         elif method == "notifications/elicitation/complete":
@@ -65,18 +67,18 @@ class Inbox:
             except RpcError as error:
                 connection.post(wire.error(id, error))
 
-        self._questions[key] = self._gateway.spawn(answer())
+        self._questions[key] = self._spawn(answer())
         self._questions[key].add_done_callback(lambda _: self._questions.pop(key))
 
     async def _ask(self, server: Server, method: str, params: Json, calls: list[Relay]) -> Json:
         if calls:
             return await min(calls, key=lambda call: call.asking).ask(method, params)
-        session = self._gateway.sole_client
-        if session is None or not session.version:
+        client = self.sole_client
+        if client is None or not client.version:
             raise RpcError("gatelist cannot tell which client this request is for.")
-        require_capability(server.spec.usable(session.capabilities), method, params)
-        await session.initialized.wait()
-        return await session.ask(method, params, None)
+        require_capability(server.spec.usable(client.capabilities), method, params)
+        await client.initialized.wait()
+        return await client.ask(method, params, client.send)
 
     def _logged(self, params: Json, calls: list[Relay]) -> None:
         if params.get("level") not in wire.LOG_LEVELS:
@@ -84,18 +86,18 @@ class Inbox:
         severity = wire.LOG_LEVELS.index(params["level"])
         for call in calls:
             request = call.request
-            wanted = request.log_level if request.modern else request.session.log_level or "debug"
+            wanted = request.log_level if request.modern else request.client.log_level or "debug"
             if wanted and severity >= wire.LOG_LEVELS.index(wanted) and not request.done:
                 request.notify("notifications/message", params)
                 return
-        session = self._gateway.sole_client
-        if session and severity >= wire.LOG_LEVELS.index(session.log_level or "debug"):
+        client = self.sole_client
+        if client and severity >= wire.LOG_LEVELS.index(client.log_level or "debug"):
             self._tell_legacy_client("notifications/message", params, [])
 
     def _tell_legacy_client(self, method: str, params: Json, calls: list[Relay]) -> None:
-        session = calls[0].request.session if calls else self._gateway.sole_client
-        if session and session.initialized.is_set():
-            session.sink(wire.notification(method, params), None, False)
+        client = calls[0].request.client if calls else self.sole_client
+        if client and client.initialized.is_set():
+            client.send(wire.notification(method, params))
 
 
 def _about(connection: Connection, caller: Requester | None) -> list[Relay]:
@@ -108,6 +110,6 @@ def _about(connection: Connection, caller: Requester | None) -> list[Relay]:
         return [caller]
     calls = [call for call in reversed(connection.callers()) if isinstance(call, Relay)]
     # Where nobody has a token, a client that never came back for its call must not block the rest.
-    calls = [call for call in calls if call.request.session.owner or not call.parked] or calls
-    clients = {call.request.session.owner or call.request.session for call in calls}
+    calls = [call for call in calls if call.request.client.owner or not call.parked] or calls
+    clients = {call.request.client.owner or call.request.client for call in calls}
     return calls if len(clients) == 1 else []

@@ -2,17 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from gatelist.gateway.exchange import Exchange
+from gatelist.catalog.view import AgentView
+from gatelist.gateway.protocol.client import Client
+from gatelist.gateway.protocol.exchange import Exchange, Spawn
 from gatelist.mcp import wire
 from gatelist.mcp.server import Server
 from gatelist.mcp.subscriptions import LIST_FILTERS
 from gatelist.mcp.wire import Json, RpcError
-
-if TYPE_CHECKING:
-    from gatelist.gateway.gateway import Gateway
-    from gatelist.gateway.session import Session
 
 MAX_SUBSCRIPTIONS = 1024
 
@@ -20,13 +17,12 @@ MAX_SUBSCRIPTIONS = 1024
 class Listener:
     """A legacy session, or the stream that a modern `subscriptions/listen` request opens."""
 
-    def __init__(self, session: "Session", request: Exchange | None, kinds: set[str]) -> None:
-        self.session = session
+    def __init__(self, client: Client, request: Exchange | None, kinds: set[str]) -> None:
+        self.client = client
         self.request = request
         self.kinds = kinds
         self.uris: set[str] = set()
         self.acknowledged = request is None
-        self.ended = asyncio.Event()
 
     def watch(self, uris: Iterable[str]) -> None:
         wanted = self.uris.union(uris)
@@ -41,51 +37,47 @@ class Listener:
         params = {key: value for key, value in params.items() if key != "_meta"}
         if self.request is None:
             params = {**params, "_meta": meta} if meta else params
-            self.session.sink(wire.notification(method, params or None), None, False)
+            self.client.send(wire.notification(method, params or None))
         elif self.acknowledged:
             meta[wire.SUBSCRIPTION_KEY] = self.request.id
             self.request.notify(method, {**params, "_meta": meta})
 
 
 class Notifier:
-    def __init__(self, gateway: "Gateway") -> None:
-        self._gateway = gateway
-        self._listeners: set[Listener] = set()
+    def __init__(self, spawn: Spawn) -> None:
+        # What clients may know of. None while the gateway serves nothing.
+        self.view: AgentView | None = None
+        # Under a legacy client, or a modern request.
+        self.listeners: dict[Client | Exchange, Listener] = {}
+        self._spawn = spawn
 
-    def add(self, listener: Listener) -> None:
-        self._listeners.add(listener)
-
-    def end(self, session: "Session") -> None:
-        if session.listener:
-            self._remove(session.listener)
-        if session.requests:
-            for listener in self._listeners:
-                if listener.session is session:
-                    listener.ended.set()
+    def end(self, key: Client | Exchange) -> None:
+        if (listener := self.listeners.pop(key, None)) and listener.uris and self.view:
+            self._spawn(self.subscribe())
 
     async def stream(self, listener: Listener) -> None:
         """Serve a `subscriptions/listen` until it is cancelled, or its session ends."""
         request = listener.request
         assert request is not None
         honoured: Json = {LIST_FILTERS[kind]: True for kind in sorted(listener.kinds)}
-        self.add(listener)
+        self.listeners[request] = listener
         try:
             if listener.uris:
                 honoured["resourceSubscriptions"] = sorted(listener.uris)
                 await self.subscribe()
             listener.acknowledged = True
             listener.send("notifications/subscriptions/acknowledged", {"notifications": honoured})
-            if not request.session.input_ended:
-                await listener.ended.wait()
+            await request.client.input_ended.wait()
             request.reply({"_meta": {wire.SUBSCRIPTION_KEY: request.id}})
         finally:
-            self._remove(listener)
+            self.end(request)
 
     async def subscribe(self) -> None:
         """Subscribe each server to just those of its resources that a listener may watch."""
-        view = self._gateway.offering.view
+        if (view := self.view) is None:
+            return
         wanted: dict[Server, set[str]] = {server: set() for server in view.servers.values()}
-        for uri in {uri for listener in self._listeners for uri in listener.uris}:
+        for uri in {uri for listener in self.listeners.values() for uri in listener.uris}:
             gate = view.gate_for(uri)
             if gate and not gate.decide(uri).denied:
                 wanted[gate.server].add(uri)
@@ -95,26 +87,20 @@ class Notifier:
 
     def lists_changed(self, kinds: Iterable[str]) -> None:
         for kind in kinds:
-            for listener in list(self._listeners):
+            for listener in list(self.listeners.values()):
                 if kind in listener.kinds:
                     listener.send(f"notifications/{kind}/list_changed", {})
-        if any(listener.uris for listener in self._listeners):
-            self._gateway.spawn(self.subscribe())
+        if any(listener.uris for listener in self.listeners.values()):
+            self._spawn(self.subscribe())
 
     def resource_updated(self, server: Server, params: Json) -> None:
         uri = params.get("uri")
-        if not (isinstance(uri, str) and self._gateway.serving):
+        if not (isinstance(uri, str) and self.view):
             return
-        gate = self._gateway.offering.view.gate_for(uri)
+        gate = self.view.gate_for(uri)
         if gate is None or gate.server is not server or gate.decide(uri).denied:
             return
-        for listener in list(self._listeners):
+        for listener in list(self.listeners.values()):
             # A server may report a part of the resource that was subscribed to.
             if any(uri == own or uri.startswith(own.rstrip("/") + "/") for own in listener.uris):
                 listener.send("notifications/resources/updated", params)
-
-    def _remove(self, listener: Listener) -> None:
-        if listener in self._listeners:
-            self._listeners.remove(listener)
-            if listener.uris and self._gateway.serving:
-                self._gateway.spawn(self.subscribe())

@@ -10,26 +10,26 @@ from functools import partial
 
 from msgspec import Raw
 
-from gatelist.gateway.exchange import Exchange
 from gatelist.gateway.parking import Parking
 from gatelist.gateway.protocol import revisions
-from gatelist.gateway.request_state import INPUT_TIMEOUT, RetryState, require_input
+from gatelist.gateway.protocol.exchange import Exchange
+from gatelist.gateway.request_state import INPUT_TIMEOUT, Parked, Retries, RetryState
 from gatelist.gateway.targets import Target
+from gatelist.guard.guard import Guard
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, RpcError, ServerError, TurnedAway
 
 MAX_INPUT_ROUNDS = 32
 # The pause before a retry for which the server wants no input, only time.
 _POLL_DELAY = 0.25
-_MODERN_MEMBERS = ("resultType", "ttlMs", "cacheScope")
 
 
 class Relay:
     """`recheck` raises RpcError if the call may no longer be sent."""
 
     __slots__ = (
-        "_id", "_parking", "_recheck", "_resent", "_rounds", "_state", "_target",
-        "asking", "connection", "request", "server",
+        "_guard", "_id", "_parking", "_recheck", "_resent", "_retries", "_rounds", "_state",
+        "_target", "asking", "connection", "request", "server",
     )  # fmt: skip
 
     def __init__(
@@ -37,6 +37,8 @@ class Relay:
         request: Exchange,
         target: Target,
         recheck: Callable[[], object],
+        guard: Callable[[], Guard],
+        retries: Retries,
         state: RetryState | None,
     ) -> None:
         if target.server is None or target.server.connection is None:
@@ -45,9 +47,8 @@ class Relay:
         self.server = target.server
         self.connection = target.server.connection
         self.asking = 0
-        self._target = target
-        self._recheck = recheck
-        self._state = state
+        self._target, self._recheck, self._guard = target, recheck, guard
+        self._retries, self._state = retries, state
         self._id = 0
         self._rounds = 0
         self._resent = False
@@ -63,7 +64,7 @@ class Relay:
 
     def send(self, answers: object, upstream_state: str | None) -> None:
         request, params = self.request, self._target.params
-        if self.connection.envelope is not None:
+        if self.connection.modern:
             meta = {
                 **params.get("_meta", {}),
                 wire.CAPABILITIES_KEY: revisions.relayable(self._capabilities),
@@ -98,15 +99,7 @@ class Relay:
             self._resent = True
             self.request.spawn(self._resend(error))
             return
-        if error.code == wire.LEGACY_RESOURCE_NOT_FOUND and self.request.modern:
-            error.code = wire.INVALID_PARAMS
-        elif (
-            error.code == wire.INVALID_PARAMS
-            and self.request.method == "resources/read"
-            and self.connection.envelope is not None
-            and not self.request.modern
-        ):
-            error.code = wire.LEGACY_RESOURCE_NOT_FOUND
+        revisions.recode(error, self.request.method, self.connection.modern, self.request.modern)
         self.request.fail(error)
 
     def on_result(self, result: Raw) -> None:
@@ -122,16 +115,17 @@ class Relay:
     async def ask(self, method: str, params: Json) -> Json:
         """A legacy server's own request, for the client of this call. Raises RpcError."""
         request = self.request
-        require_capability(self._capabilities, method, params)
+        revisions.require_capability(self._capabilities, method, params)
         if request.modern and request.method not in revisions.RETRIABLE:
             raise RpcError(f"The client cannot be asked during {request.method}.")
         self.asking += 1
         self.connection.reset_deadline(self._id, running=False)
         try:
             if not request.modern:
-                return await request.session.ask(method, params, request.id)
-            self._parking = self._parking or Parking(self, self._state)
-            return await self._parking.ask(method, params)
+                return await request.ask(method, params)
+            call = Parked(self.resume, self.cancel)
+            self._parking = self._parking or Parking(call, self._retries, self._state)
+            return await self._parking.ask(request, method, params)
         finally:
             self.asking -= 1
             self.connection.reset_deadline(self._id, running=not self.asking)
@@ -141,7 +135,7 @@ class Relay:
         assert self._parking is not None
         self.request = retry
         retry.on_cancel = self.cancel
-        self._parking.resume(retry.mapping("inputResponses"))
+        self._parking.resume(retry)
 
     async def _resend(self, error: TurnedAway) -> None:
         await self.server.settled(after=self.connection)
@@ -152,37 +146,23 @@ class Relay:
         self.send(None, None)
 
     def _deliver(self, raw: Raw) -> None:
-        request, target = self.request, self._target
-        from_modern = self.connection.envelope is not None
-        if target.trim or request.version < revisions.ALL_CONTENT_SINCE or _hooked(request, target):
+        request, target, guard = self.request, self._target, self._guard()
+        from_modern = self.connection.modern
+        if target.trim or request.version < revisions.ALL_CONTENT_SINCE or _hooked(guard, target):
             result: Json = wire.decode(raw)
         elif from_modern or request.modern:
             result = wire.decode_members(raw)  # the bulk of it stays unparsed
         else:
             request.answer(wire.result(request.id, raw))
             return
-        kind = _parsed(result.get("resultType", "complete")) if from_modern else "complete"
+        kind = wire.parsed(result.get("resultType", "complete")) if from_modern else "complete"
         if kind == "input_required" and request.method in revisions.RETRIABLE:
             request.spawn(self._gather_input(wire.decode(raw)))
         elif kind == "complete":
-            conclude(request, target, self._converted(result, from_modern))
+            result = revisions.result_for(request.version, result, from_modern)
+            conclude(guard, request, target, target.trim(result) if target.trim else result)
         else:
             raise RpcError(f"server '{self.server.name}' sent a result of unknown type {kind!r}.")
-
-    def _converted(self, result: Json, from_modern: bool) -> Json:
-        request = self.request
-        if from_modern or request.modern:
-            for member in _MODERN_MEMBERS:
-                result.pop(member, None)
-            meta = wire.object_at(_parsed(result.pop("_meta", None)))
-            meta.pop(wire.SERVER_INFO_KEY, None)
-            if meta:
-                result["_meta"] = meta
-        if not request.modern and not _is_object(result.get("structuredContent", {})):
-            del result["structuredContent"]
-        if request.version < revisions.ALL_CONTENT_SINCE:
-            result = revisions.result_for_legacy(result, request.version)
-        return self._target.trim(result) if self._target.trim else result
 
     async def _gather_input(self, result: Json) -> None:
         request = self.request
@@ -191,13 +171,14 @@ class Relay:
             for name, each in wire.object_at(result, "inputRequests").items()
         }
         for method, params in questions.values():
-            require_capability(self._capabilities, method, params)
+            revisions.require_capability(self._capabilities, method, params)
         upstream = result.get("requestState")
         upstream = upstream if isinstance(upstream, str) else None
         if request.modern:
             result["_meta"] = wire.object_at(result, "_meta")
             approvers = self._state.approvers if self._state else {}
-            await require_input(request, result, RetryState(approvers=approvers, upstream=upstream))
+            state = RetryState(approvers=approvers, upstream=upstream)
+            await self._retries.require_input(request, result, state)
             return
         self._rounds += 1
         if self._rounds > MAX_INPUT_ROUNDS:
@@ -207,7 +188,7 @@ class Relay:
             async with asyncio.timeout(INPUT_TIMEOUT):
                 for name, (method, params) in questions.items():
                     params = revisions.input_for_legacy(params)
-                    answers[name] = await request.session.ask(method, params, request.id)
+                    answers[name] = await request.ask(method, params)
         except TimeoutError:
             raise RpcError(f"The client gave no input within {INPUT_TIMEOUT:g} s.") from None
         if not questions:
@@ -216,41 +197,24 @@ class Relay:
         self.send(answers or None, upstream)
 
 
-def conclude(request: Exchange, target: Target, result: Json) -> None:
+def conclude(guard: Guard, request: Exchange, target: Target, result: Json) -> None:
     """Answer a call that has run, once its `after_tool` hooks have."""
     cacheable = request.method in revisions.CACHEABLE
 
     async def after_hooks() -> None:
         for subject in target.subjects:
-            await request.session.guard.after(subject.key, subject.arguments, parsed)
+            await guard.after(subject.key, subject.arguments, parsed)
         request.reply(result, cacheable=cacheable)
 
-    if _hooked(request, target):
-        parsed = {name: _parsed(value) for name, value in result.items()}
+    if _hooked(guard, target):
+        parsed = {name: wire.parsed(value) for name, value in result.items()}
         request.spawn(after_hooks())
     else:
         request.reply(result, cacheable=cacheable)
 
 
-def require_capability(capabilities: Json, method: str, params: Json) -> None:
-    if method not in revisions.INPUT_CAPABILITIES:
-        raise RpcError(f"A server may not ask a client for {method[:200]}.", wire.METHOD_NOT_FOUND)
-    if missing := revisions.missing_capability(capabilities, method, params):
-        message = f"The client has not declared the capability for {method}."
-        raise RpcError(message, wire.MISSING_CAPABILITY, {"requiredCapabilities": missing})
-
-
-def _hooked(request: Exchange, target: Target) -> bool:
-    guard = request.session.guard
+def _hooked(guard: Guard, target: Target) -> bool:
     for subject in target.subjects:  # noqa: SIM110 - `any` costs a generator on every call
         if guard.has_after_hooks(subject.key):
             return True
     return False
-
-
-def _parsed(value: object) -> object:
-    return wire.decode(value) if isinstance(value, Raw) else value
-
-
-def _is_object(value: object) -> bool:
-    return wire.is_object(value) if isinstance(value, Raw) else isinstance(value, dict)

@@ -5,12 +5,13 @@ has nothing to forge or to replay.
 """
 
 import os
+from collections.abc import Callable
 from time import monotonic
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
-from gatelist.gateway.exchange import Exchange
+from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, RpcError
 
@@ -58,37 +59,42 @@ class MemoryStore:
         return record if expiry > monotonic() else None
 
 
-async def require_input(
-    request: Exchange, result: Json, state: RetryState, lifetime: float = INPUT_TIMEOUT
-) -> None:
-    """Answer with `input_required`, and keep `state` for the retry."""
-    token = os.urandom(32).hex()
-    state.call = _fingerprint(request)
-    await request.session.gateway.states.put(token, wire.encode(state), lifetime)
-    request.reply({**result, "resultType": "input_required", "requestState": token})
+class Parked(NamedTuple):
+    resume: Callable[[Exchange], None]
+    cancel: Callable[[], None]
 
 
-async def redeem(request: Exchange) -> RetryState:
-    """The state of a retry, or a blank one for a first attempt."""
-    token = request.params.get("requestState")
-    if token is None:
-        return RetryState()
-    record = None
-    if isinstance(token, str) and len(token) == 64 and token.isalnum():
-        record = await request.session.gateway.states.take(token)
-    state = msgspec.json.decode(record, type=RetryState) if record else None
-    if state is None or state.call != _fingerprint(request):
-        raise RpcError(
-            "The requestState is unknown, expired, used, or for another call. Start the call anew.",
-            wire.INVALID_PARAMS,
-        )
-    return state
+class Retries:
+    def __init__(self, store: StateStore, agent: str, channel: str | None) -> None:
+        self._store, self._caller = store, (agent, channel)
+        self.parked: dict[str, Parked] = {}
 
+    async def require_input(
+        self, request: Exchange, result: Json, state: RetryState, lifetime: float = INPUT_TIMEOUT
+    ) -> None:
+        """Answer with `input_required`, and keep `state` for the retry."""
+        token = os.urandom(32).hex()
+        state.call = self._fingerprint(request)
+        await self._store.put(token, wire.encode(state), lifetime)
+        request.reply({**result, "resultType": "input_required", "requestState": token})
 
-def _fingerprint(request: Exchange) -> str:
-    from hashlib import sha256
+    async def redeem(self, request: Exchange) -> RetryState:
+        """The state of a retry, or a blank one for a first attempt."""
+        token = request.params.get("requestState")
+        if token is None:
+            return RetryState()
+        record = None
+        if isinstance(token, str) and len(token) == 64 and token.isalnum():
+            record = await self._store.take(token)
+        state = msgspec.json.decode(record, type=RetryState) if record else None
+        if state is None or state.call != self._fingerprint(request):
+            message = "The requestState is unknown, expired, used, or for another call."
+            raise RpcError(f"{message} Start the call anew.", wire.INVALID_PARAMS)
+        return state
 
-    session, policy = request.session, request.session.gateway.policy
-    salient = [request.params.get(name) or None for name in ("name", "uri", "arguments")]
-    call = [policy.agent, policy.channel, session.owner, request.method, *salient]
-    return sha256(msgspec.json.encode(call, order="sorted")).hexdigest()
+    def _fingerprint(self, request: Exchange) -> str:
+        from hashlib import sha256
+
+        salient = [request.params.get(name) or None for name in ("name", "uri", "arguments")]
+        call = [*self._caller, request.client.owner, request.method, *salient]
+        return sha256(msgspec.json.encode(call, order="sorted")).hexdigest()

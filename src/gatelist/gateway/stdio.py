@@ -53,7 +53,7 @@ async def _serve(
 
 class _StdioClient:
     def __init__(self, gateway: Gateway) -> None:
-        self.session = gateway.sole_client = Session(gateway, self._send)
+        self.session = gateway.inbox.sole_client = Session(gateway, self._send)
         self.conversation = asyncio.create_task(self._converse())
         self._gateway = gateway
         self._spoke = asyncio.Event()

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from gatelist.catalog import uris
 from gatelist.catalog.resources import ResourceGate, Subject
 from gatelist.catalog.view import Offer
-from gatelist.gateway.exchange import Exchange
 from gatelist.gateway.offering import SKILL_PROMPT_ARGUMENT, Offering
+from gatelist.gateway.protocol.exchange import Exchange
+from gatelist.guard.guard import Guard
 from gatelist.mcp import wire
 from gatelist.mcp.server import Server
 from gatelist.mcp.wire import Json, RpcError
@@ -34,7 +35,7 @@ class Target(NamedTuple):
     trim: Callable[[Json], Json] | None = None
 
 
-Resolver = Callable[[Offering, Exchange], Target]
+Resolver = Callable[[Offering, Guard, Exchange], Target]
 
 
 class Unknown(RpcError):
@@ -58,23 +59,23 @@ def tool_error(text: str) -> Json:
     return {"content": [{"type": "text", "text": text}], "isError": True}
 
 
-def tool(offering: Offering, request: Exchange) -> Target:
+def tool(offering: Offering, guard: Guard, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
     offer = offering.view.all_tools.get(name)
     if offer is None:
         if name == TOOL_NAME:
-            return _skill_tool(offering, request, arguments)
+            return _skill_tool(offering, guard, arguments)
         raise _unknown("tool", name, offering)
-    target = _named(request, offer, arguments)
+    target = _named(guard, request, offer, arguments)
     if mistake := offer.miscased(arguments):
-        raise Refused(request.session.guard.refuse(offer.key, mistake, arguments))
+        raise Refused(guard.refuse(offer.key, mistake, arguments))
     return target
 
 
-def prompt(offering: Offering, request: Exchange) -> Target:
+def prompt(offering: Offering, guard: Guard, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
     if offer := offering.view.all_prompts.get(name):
-        return _named(request, offer, arguments)
+        return _named(guard, request, offer, arguments)
     skill = offering.view.project.skills.get(name)
     if skill is None:
         raise _unknown("prompt", name, offering)
@@ -87,19 +88,19 @@ def prompt(offering: Offering, request: Exchange) -> Target:
     return Target([Subject(skill.key, arguments)], None, {}, expand)
 
 
-def resource(offering: Offering, request: Exchange) -> Target:
+def resource(offering: Offering, guard: Guard, request: Exchange) -> Target:
     return _located(offering, request, "contents")
 
 
-def directory(offering: Offering, request: Exchange) -> Target:
+def directory(offering: Offering, guard: Guard, request: Exchange) -> Target:
     return _located(offering, request, "resources")
 
 
-def served_skill(offering: Offering, request: Exchange) -> Target:
+def served_skill(offering: Offering, guard: Guard, request: Exchange) -> Target:
     return _located(offering, request, None)
 
 
-def completion(offering: Offering, request: Exchange) -> Target:
+def completion(offering: Offering, guard: Guard, request: Exchange) -> Target:
     """Completing is a kind of listing: it needs a visible item, and nobody is asked."""
     ref, view = request.mapping("ref"), offering.view
     params, trim = _forwarded(request), None
@@ -109,12 +110,12 @@ def completion(offering: Offering, request: Exchange) -> Target:
             if any(skill.name == name for skill in offering.skills.skills):
                 return Target((), None, {}, _no_completions)
             raise _unknown("prompt", name, offering)
-        _require_visible(request, offer.decision)
+        _require_visible(guard, offer.decision)
         server, params["ref"] = offer.server, {"type": "ref/prompt", "name": offer.name}
     elif ref.get("type") == "ref/resource" and isinstance(uri := ref.get("uri"), str):
         gate = _gate(offering, request, uri)
         is_template = any(t["uriTemplate"] == uri for t in gate.catalog.templates)
-        _require_visible(request, gate.decide_template(uri) if is_template else gate.decide(uri))
+        _require_visible(guard, gate.decide_template(uri) if is_template else gate.decide(uri))
         server, params["ref"] = gate.server, {"type": "ref/resource", "uri": uri}
         trim = partial(_visible_completions, gate, uri, request.params)
     else:
@@ -124,20 +125,20 @@ def completion(offering: Offering, request: Exchange) -> Target:
     return Target((), server, params, trim=trim)
 
 
-def check_watchable(request: Exchange, uri: str) -> None:
-    gate = _gate(request.session.gateway.offering, request, uri)
-    _require_visible(request, gate.decide(uri), {"uri": uri})
+def check_watchable(offering: Offering, guard: Guard, request: Exchange, uri: str) -> None:
+    gate = _gate(offering, request, uri)
+    _require_visible(guard, gate.decide(uri), {"uri": uri})
 
 
-def _named(request: Exchange, offer: Offer, arguments: Json) -> Target:
-    _require_visible(request, offer.decision, arguments)
+def _named(guard: Guard, request: Exchange, offer: Offer, arguments: Json) -> Target:
+    _require_visible(guard, offer.decision, arguments)
     params = _forwarded(request)
     params["name"] = offer.name
     options = {"read_only": offer.read_only, "cwd": offer.server.cwd}
     return Target((Subject(offer.key, arguments, options),), offer.server, params)
 
 
-def _skill_tool(offering: Offering, request: Exchange, arguments: Json) -> Target:
+def _skill_tool(offering: Offering, guard: Guard, arguments: Json) -> Target:
     name, file = arguments.get("name"), arguments.get("file")
     if not (isinstance(name, str) and name and isinstance(file, str | None)):
         usage = "Give the skill's 'name', and perhaps one of its files as 'file', as strings."
@@ -147,7 +148,7 @@ def _skill_tool(offering: Offering, request: Exchange, arguments: Json) -> Targe
     except SkillError as error:
         return Target((), None, {}, partial(tool_error, f"Skill '{name}': {error}."))
     if offering.view.missing:
-        raise Refused(request.session.guard.refuse(key, offering.view.missing_notice, arguments))
+        raise Refused(guard.refuse(key, offering.view.missing_notice, arguments))
 
     def load() -> Json:
         if skill is None:
@@ -188,9 +189,8 @@ def _forwarded(request: Exchange) -> Json:
     return params
 
 
-def _require_visible(request: Exchange, decision: Decision, arguments: Json | None = None) -> None:
+def _require_visible(guard: Guard, decision: Decision, arguments: Json | None = None) -> None:
     if decision.denied:
-        guard = request.session.guard
         raise Refused(guard.refuse(decision.key, decision.reason, arguments, decision.source))
 
 

@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from time import perf_counter
 
 from gatelist import __version__
-from gatelist.gateway.exchange import Exchange
-from gatelist.gateway.methods import METHODS
+from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Message
 from gatelist.policy.decision import Decision
@@ -100,7 +99,7 @@ class Telemetry:
         )
         self._decisions = meter.create_counter("gatelist.decisions", "{decision}")
 
-    def follow(self, request: Exchange) -> None:
+    def follow(self, request: Exchange, agent: str, known_method: bool) -> None:
         """Start a span, which is the server's parent and ends with the request."""
         from opentelemetry import trace
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
@@ -109,7 +108,7 @@ class Telemetry:
         meta = wire.object_at(params, "_meta")
         carrier = {name: str(meta.get(name) or "") for name in _TRACE_CONTEXT}
         propagator = TraceContextTextMapPropagator()
-        labels = {"mcp.method.name": method, "gatelist.agent": request.session.gateway.policy.agent}
+        labels = {"mcp.method.name": method, "gatelist.agent": agent}
         target = (
             {_TARGETS[method]: str(params.get("name"))[:_MAX_NAME]} if method in _TARGETS else {}
         )
@@ -125,7 +124,7 @@ class Telemetry:
                 labels["error.type"] = fault
                 span.set_attribute("error.type", fault)
                 span.set_status(trace.StatusCode.ERROR)
-            if method not in METHODS:
+            if not known_method:
                 labels["mcp.method.name"] = "_OTHER"  # A client must not make up new series.
             span.end()
             self._durations.record(perf_counter() - began, labels)

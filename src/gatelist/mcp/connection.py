@@ -92,6 +92,10 @@ class Connection:
         self._sweep_due = False
         self._paused = False
 
+    @property
+    def modern(self) -> bool:
+        return self.envelope is not None
+
     def send(self, method: str, params: Json, caller: Requester, timeout: float) -> int:
         """Raises ServerError if the request cannot go. Otherwise `caller` hears its end."""
         if self.fault:

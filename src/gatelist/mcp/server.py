@@ -12,10 +12,11 @@ from typing import NamedTuple
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp import wire
 from gatelist.mcp.catalog import Catalog, Listing, offered_listings, read_catalog
+from gatelist.mcp.child import ProcessTransport
 from gatelist.mcp.connection import Connection, Requester
 from gatelist.mcp.handshake import Greeting, greet
 from gatelist.mcp.subscriptions import LIST_FILTERS, Subscriptions
-from gatelist.mcp.transport import Transport, transport_for
+from gatelist.mcp.transport import Transport
 from gatelist.mcp.wire import Json, Message, RpcError, ServerError, TurnedAway
 from gatelist.policy.errors import GatelistError
 
@@ -160,7 +161,7 @@ class Server:
         try:
             spec = self.spec.expand(os.environ)
             self.cwd = None if spec.cwd == spec.root else spec.cwd
-            transport = transport_for(spec, self._host.state_dir)
+            transport = _transport(spec, self._host.state_dir)
             connection = Connection(self.name, transport, self._on_message)
             async with asyncio.timeout(self.spec.start_timeout):
                 await transport.open(connection)
@@ -285,3 +286,11 @@ class Server:
         elif message.id is not None:
             refusal = RpcError(f"{method} is not available here.", wire.METHOD_NOT_FOUND)
             connection.post(wire.error(message.id, refusal))
+
+
+def _transport(spec: ServerSpec, state_dir: Path) -> Transport:
+    if spec.transport == "stdio":
+        return ProcessTransport(spec)
+    from gatelist.mcp.remote import RemoteTransport
+
+    return RemoteTransport(spec, state_dir)

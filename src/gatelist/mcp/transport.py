@@ -1,9 +1,7 @@
 """How a connection's messages reach a server."""
 
-from pathlib import Path
 from typing import Protocol
 
-from gatelist.config.servers import ServerSpec
 from gatelist.mcp.wire import RequestId
 
 
@@ -43,14 +41,3 @@ class Transport(Protocol):
 
     async def close(self) -> None:
         """Safe at any stage, after a failed `open` too."""
-
-
-def transport_for(spec: ServerSpec, state_dir: Path) -> Transport:
-    """`spec` has its variables expanded."""
-    if spec.transport == "stdio":
-        from gatelist.mcp.child import ProcessTransport
-
-        return ProcessTransport(spec)
-    from gatelist.mcp.remote import RemoteTransport
-
-    return RemoteTransport(spec, state_dir)

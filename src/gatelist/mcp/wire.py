@@ -109,8 +109,12 @@ def error(id: RequestId | None, fault: RpcError) -> bytes:
     return encode({"jsonrpc": "2.0", "id": id, "error": fault.to_json()})
 
 
-def is_object(value: Raw) -> bool:
-    return bytes(memoryview(value)[:1]) == b"{"
+def is_object(value: object) -> bool:
+    return isinstance(value, Raw) and bytes(memoryview(value)[:1]) == b"{"
+
+
+def parsed(value: object) -> object:
+    return decode(value) if isinstance(value, Raw) else value
 
 
 def object_at(value: object, *path: str) -> Json:

@@ -139,7 +139,7 @@ class Endpoint:
         try:
             await self._post_legacy(exchange, posted, session)
         finally:
-            if session.listener is None:  # It failed, or the client did not wait.
+            if session not in session.gateway.notifier.listeners:  # It failed, or was not awaited.
                 self._sessions.close(identity, session)
 
     async def _post_legacy(

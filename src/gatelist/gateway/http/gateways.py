@@ -5,9 +5,9 @@ import hashlib
 import logging
 from pathlib import Path
 
-from gatelist.gateway.exchange import SHUTTING_DOWN
 from gatelist.gateway.gateway import Gateway, RequiredMissing
 from gatelist.gateway.http.refusal import HttpRefusal
+from gatelist.gateway.protocol.exchange import SHUTTING_DOWN
 from gatelist.gateway.telemetry import Telemetry
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project

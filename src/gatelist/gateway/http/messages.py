@@ -8,7 +8,7 @@ from starlette.types import Receive
 from gatelist.gateway.http.headers import Headers
 from gatelist.gateway.http.refusal import HEADER_MISMATCH, HttpRefusal
 from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
-from gatelist.gateway.session import parse
+from gatelist.gateway.protocol.client import parse
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Message, RequestId, RpcError
 

@@ -3,7 +3,7 @@
 import os
 
 from gatelist.mcp import wire
-from gatelist.mcp.wire import Json
+from gatelist.mcp.wire import Json, RpcError
 
 # For a client that is not yet known, or for many. Each request is still checked against its own.
 EVERY_CAPABILITY: Json = {
@@ -53,13 +53,46 @@ def missing_capability(capabilities: Json, method: str, params: Json) -> Json | 
     return None
 
 
+def require_capability(capabilities: Json, method: str, params: Json) -> None:
+    if method not in INPUT_CAPABILITIES:
+        raise RpcError(f"A server may not ask a client for {method[:200]}.", wire.METHOD_NOT_FOUND)
+    if missing := missing_capability(capabilities, method, params):
+        message = f"The client has not declared the capability for {method}."
+        raise RpcError(message, wire.MISSING_CAPABILITY, {"requiredCapabilities": missing})
+
+
 def input_for_legacy(params: Json) -> Json:
     if params.get("mode") == "url":
         return {"elicitationId": os.urandom(8).hex(), **params}
     return params
 
 
-def result_for_legacy(result: Json, version: str) -> Json:
+def recode(error: RpcError, method: str, from_modern: bool, to_modern: bool) -> None:
+    """The eras have different codes for a resource that is not found."""
+    legacy, modern = wire.LEGACY_RESOURCE_NOT_FOUND, wire.INVALID_PARAMS
+    if error.code == legacy and to_modern:
+        error.code = modern
+    elif error.code == modern and method == "resources/read" and from_modern and not to_modern:
+        error.code = legacy
+
+
+def result_for(version: str, result: Json, from_modern: bool) -> Json:
+    """A server's result, whose members may be unparsed, as a client of `version` takes it."""
+    to_modern = version == wire.MODERN_VERSION
+    if from_modern or to_modern:
+        for member in ("resultType", "ttlMs", "cacheScope"):
+            result.pop(member, None)
+        meta = wire.object_at(wire.parsed(result.pop("_meta", None)))
+        meta.pop(wire.SERVER_INFO_KEY, None)
+        if meta:
+            result["_meta"] = meta
+    structured = result.get("structuredContent", {})
+    if not (to_modern or isinstance(structured, dict) or wire.is_object(structured)):
+        del result["structuredContent"]
+    return _with_known_content(result, version) if version < ALL_CONTENT_SINCE else result
+
+
+def _with_known_content(result: Json, version: str) -> Json:
     """Put into words the content that an older client would reject."""
 
     def block(content: object) -> object:

@@ -3,13 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from gatelist.gateway.protocol.client import Client
 from gatelist.mcp import wire
-from gatelist.mcp.wire import Json, RequestId, RpcError
-
-if TYPE_CHECKING:
-    from gatelist.gateway.session import Session
+from gatelist.mcp.wire import Json, Message, RequestId, RpcError
 
 SUPPORTED_VERSIONS = (wire.MODERN_VERSION, *wire.LEGACY_VERSIONS)
 # What one agent may see is never for a shared cache, and a reload can change it at any time.
@@ -18,6 +16,9 @@ SHUTTING_DOWN = "The gateway is shutting down."
 
 _ENVELOPE = {wire.VERSION_KEY, wire.CAPABILITIES_KEY, wire.CLIENT_INFO_KEY, wire.LOG_LEVEL_KEY}
 
+Spawn = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
+Finish = Callable[[RequestId, bytes | None], None]
+
 log = logging.getLogger("gatelist.gateway")
 
 
@@ -25,18 +26,17 @@ class Exchange:
     """`params` is the one parsed copy: it is what the policy judges and what a server is sent."""
 
     __slots__ = (
-        "capabilities", "done", "id", "log_level", "method", "modern", "on_cancel", "on_end",
-        "params", "session", "version",
+        "_finish", "_spawn", "capabilities", "client", "done", "id", "log_level", "method",
+        "modern", "on_cancel", "on_end", "params", "version",
     )  # fmt: skip
 
-    def __init__(self, session: "Session", id: RequestId, method: str, params: Json) -> None:
-        self.session = session
-        self.id = id
-        self.method = method
-        self.params = params
-        self.version = session.version
-        self.capabilities = session.capabilities
-        self.log_level = session.log_level
+    def __init__(self, client: Client, message: Message, spawn: Spawn, finish: Finish) -> None:
+        assert message.id is not None
+        self.client, self._spawn, self._finish = client, spawn, finish
+        self.id, self.method, self.params = message.id, message.method or "", message.params or {}
+        self.version = client.version
+        self.capabilities = client.capabilities
+        self.log_level = client.log_level
         self.modern = False
         self.done = False
         self.on_cancel: Callable[[], object] | None = None
@@ -95,7 +95,10 @@ class Exchange:
 
     def notify(self, method: str, params: Json) -> None:
         if not self.done:
-            self.session.sink(wire.notification(method, params), self.id, False)
+            self._send(wire.notification(method, params))
+
+    async def ask(self, method: str, params: Json) -> Json:
+        return await self.client.ask(method, params, self._send)
 
     def cancel(self) -> None:
         if not self.done:
@@ -107,7 +110,7 @@ class Exchange:
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Go on in a task, which a cancellation ends and whose fault becomes the answer."""
-        task = self.session.gateway.spawn(work)
+        task = self._spawn(work)
         task.add_done_callback(self._task_ended)
         self.on_cancel = task.cancel
 
@@ -118,8 +121,11 @@ class Exchange:
             log.error("%s was refused after an internal error.", self.method, exc_info=error)
             self.fail(RpcError("gatelist had an internal error, and refused the request."))
 
+    def _send(self, data: bytes) -> None:
+        self.client.sink(data, None if self.done else self.id, False)
+
     def _end(self, response: bytes | None) -> None:
-        self.session.finish(self.id, response)
+        self._finish(self.id, response)
         if self.on_end:
             self.on_end(response)
 

@@ -91,7 +91,7 @@ def own_files(config: Config, file: Path, plugin_folders: Iterable[Path]) -> Own
         *wiring_files(root),
         *(script for hook in hooks for script in hook_scripts(hook.command, root)),
     ]
-    return OwnFiles(tuple(map(os.fspath, paths)), names=(POLICY_FILE,))
+    return OwnFiles(tuple(map(str, paths)), names=(POLICY_FILE,))
 
 
 def wiring_files(root: Path) -> Iterator[str]:

@@ -7,9 +7,10 @@ import socket
 import stat
 import subprocess
 import tempfile
+import textwrap
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,11 @@ def _cannot_run(reason):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def eventually(probe, seconds=60):
@@ -57,8 +63,33 @@ def running(command, stop=signal.SIGTERM, **options):
 
 
 class Postgres:
-    def __init__(self, port):
+    def __init__(self, port, start):
+        self.port = port
         self._server = f"postgresql://gatelist@127.0.0.1:{port}"
+        self._start = start
+        self._running = ExitStack()
+
+    def start(self):
+        self._process = self._running.enter_context(self._start())
+        eventually(self.is_up)
+
+    def stop(self):
+        self._running.close()
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing answers on them."""
+        listing = [need("ps"), "-A", "-o", "pid=,ppid="]
+        self._process.send_signal(signal.SIGSTOP)
+        pairs = [map(int, line.split()) for line in subprocess.check_output(listing).splitlines()]
+        backends = [pid for pid, parent in pairs if parent == self._process.pid]
+        try:
+            for pid in backends:
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in (*backends, self._process.pid):
+                os.kill(pid, signal.SIGCONT)
 
     def is_up(self):
         import psycopg
@@ -108,7 +139,33 @@ def postgres_server():
         subprocess.run([*initdb, "--no-locale", "-E", "UTF8"], check=True, **options)
         port = free_port()
         command = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", port]
-        with running([*command, "-k", ""], signal.SIGINT, **options):
-            server = Postgres(port)
-            eventually(server.is_up)
+        server = Postgres(port, lambda: running([*command, "-k", ""], signal.SIGINT, **options))
+        try:
+            server.start()
             yield server
+        finally:
+            server.stop()
+
+
+@contextmanager
+def pgbouncer(server):
+    """Gives its port. It pools by transaction, which keeps the least of a session."""
+    port = free_port()
+    settings = f"""
+        [databases]
+        * = host=127.0.0.1 port={server.port} user=gatelist
+        [pgbouncer]
+        listen_addr = 127.0.0.1
+        listen_port = {port}
+        unix_socket_dir =
+        auth_type = any
+        pool_mode = transaction
+        server_round_robin = 1
+    """
+    with tempfile.NamedTemporaryFile("w", dir="/tmp") as file:
+        os.chmod(file.name, 0o644)
+        print(textwrap.dedent(settings), file=file, flush=True)
+        as_user = ["--user", "nobody"] if os.geteuid() == 0 else []
+        with running([need("pgbouncer"), "--quiet", *as_user, file.name]):
+            eventually(lambda: is_listening(port))
+            yield port

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import re
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -20,7 +19,7 @@ from gatelist.state.audit import open_log
 from gatelist.state.tokens import Tokens
 from tests.http.gateway import Client, served
 from tests.http.upstreams import STDIO_FIXTURE
-from tests.services import eventually, free_port, need, running
+from tests.services import eventually, free_port, is_listening, need, running
 
 POLICY = {
     "servers": {"shop": STDIO_FIXTURE},
@@ -49,11 +48,6 @@ def nginx_configuration(port, replicas):
     if os.geteuid() == 0:  # It would look for a group that not every system has.
         main = f"user root; {main}"
     return f"{main} http {{ access_log off; {folders} {site} }}"
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture

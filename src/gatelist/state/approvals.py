@@ -71,7 +71,8 @@ class Approvals:
         finally:
             stop.set()
             heart.join()
-            self._database.run(watchers.delete().where(watchers.c.id == watcher))
+            with suppress(DatabaseError):  # the lease lapses by itself
+                self._database.run(watchers.delete().where(watchers.c.id == watcher))
 
     def watched(self) -> bool:
         return bool(self._database.run(sa.select(watchers.c.id).where(self._live(watchers))))

@@ -20,7 +20,7 @@ from gatelist.policy.errors import GatelistError
 
 SCHEMA_VERSION = 1
 FILE_NAME = "state.db"
-TIMEOUT = 10  # seconds, for a connection, a lock or a statement
+_LOCK_TIMEOUT = 10  # seconds, for SQLite
 
 _CREATION_LOCK = int.from_bytes(b"gatelist")
 
@@ -189,7 +189,7 @@ def _sqlite_engine(file: Path) -> sa.Engine:
     location = f"{file.absolute().as_uri()}?mode=rw"
 
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(location, uri=True, timeout=TIMEOUT)
+        connection = sqlite3.connect(location, uri=True, timeout=_LOCK_TIMEOUT)
         # A waiting ask holds full arguments, which must not outlive it in a free page.
         connection.execute("PRAGMA secure_delete = ON")
         return connection
@@ -201,16 +201,6 @@ def _sqlite_engine(file: Path) -> sa.Engine:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
-    defaults = {
-        "connect_timeout": str(TIMEOUT),
-        "tcp_user_timeout": str(TIMEOUT * 1000),
-        "options": f"-c statement_timeout={TIMEOUT}s",
-    }
-    return sa.create_engine(
-        url.update_query_dict({k: v for k, v in defaults.items() if k not in url.query}),
-        isolation_level="AUTOCOMMIT",
-        pool_pre_ping=True,
-        pool_size=10,
-        max_overflow=0,
-        pool_timeout=TIMEOUT,
-    )
+    from gatelist.state import postgres
+
+    return postgres.engine(url)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 
 from gatelist.cli.exits import NO, OK
+from gatelist.cli.outages import patiently
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
@@ -80,7 +81,7 @@ def _list(asks: list[WaitingAsk], as_json: bool) -> None:
 def _arrivals(approvals: Approvals) -> Iterator[WaitingAsk]:
     shown: set[str] = set()
     while True:
-        waiting = approvals.waiting()
+        waiting = patiently(approvals.waiting)
         shown &= {ask.id for ask in waiting}
         if ask := next((ask for ask in waiting if ask.id not in shown), None):
             shown.add(ask.id)
@@ -99,7 +100,7 @@ def _prompt(approvals: Approvals, ask: WaitingAsk) -> bool:
     choices = "[y]es, for this [c]onversation, [N]o" if ask.can_stand else "[y]es, [N]o"
     print(f"Approve? {choices}: ", end="", flush=True)
     while not select.select([sys.stdin], [], [], _POLL)[0]:
-        if all(other.id != ask.id for other in approvals.waiting()):
+        if all(other.id != ask.id for other in patiently(approvals.waiting)):
             print("\nIt no longer waits.", flush=True)
             return True
     # Unbuffered, or `select` would not see a second line that came with the first.
@@ -112,7 +113,8 @@ def _prompt(approvals: Approvals, ask: WaitingAsk) -> bool:
     stands = ask.can_stand and word in (b"c", b"conversation")
     answer = Answer(stands or word in (b"y", b"yes"), "conversation" if stands else "once", _user())
     outcome = "Approved." if answer.approved else "Denied."
-    print(outcome if approvals.answer(ask.id, answer) else "It no longer waits.", flush=True)
+    accepted = patiently(lambda: approvals.answer(ask.id, answer))
+    print(outcome if accepted else "It no longer waits.", flush=True)
     return True
 
 

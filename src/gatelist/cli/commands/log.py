@@ -6,10 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice, takewhile
 
 from gatelist.cli.durations import duration
 from gatelist.cli.exits import OK
+from gatelist.cli.outages import patiently
 from gatelist.cli.terminal.output import printable, warn
 from gatelist.policy.decision import Verdict
 from gatelist.project import Project
@@ -51,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if not (printed or args.follow or args.json):
         warn("No rows.")
     while args.follow:
-        batch, cursor = log.since(cursor)
+        batch, cursor = patiently(partial(log.since, cursor))
         sys.stdout.writelines(f"{show(row)}\n" for row in batch if wanted(row))
         sys.stdout.flush()
         time.sleep(0 if batch else _POLL)

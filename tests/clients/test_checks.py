@@ -19,7 +19,7 @@ def project(load, home):
 
 @pytest.fixture
 def install(tmp_path):
-    return lambda client: plan_install(Project.load(tmp_path), client).carry_out()
+    return lambda client: plan_install(Project.load(tmp_path), [client]).carry_out()
 
 
 @pytest.fixture

@@ -45,12 +45,14 @@ def theirs(write):
 
 @pytest.fixture
 def install(tmp_path):
-    return lambda *args: plan_install(Project.load(tmp_path), *args).carry_out()
+    return lambda client, *args, **how: plan_install(
+        Project.load(tmp_path), [client], *args, **how
+    ).carry_out()
 
 
 @pytest.fixture
 def uninstall(tmp_path):
-    return lambda client: plan_uninstall(Project.load(tmp_path), client).carry_out()
+    return lambda client: plan_uninstall(Project.load(tmp_path), [client]).carry_out()
 
 
 def snapshot(folder):

@@ -1,55 +1,73 @@
-"""Whether each client's wiring is there and holds, for `doctor` and `show`."""
+"""Whether each client's wiring is there and holds, for `doctor`, `install` and `show`."""
 
 import os
 import re
-from collections.abc import Iterator
-from functools import cached_property
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
-from gatelist.clients.install.commands import (
-    Binding,
-    binding_of_line,
-    binding_of_plugin,
-    is_gateway,
-    option,
-    why_it_does_not_deny,
+from gatelist.clients.install.commands import PROGRAM, Binding, Form, binding_of_line
+from gatelist.clients.install.enforcement import (
+    Enforcement,
+    HookStrength,
+    WiredHook,
+    direct_servers,
+    enforcement,
+    settings_files,
 )
-from gatelist.clients.install.layout import LAYOUTS, hook_handler, server_argv, why_it_is_skipped
+from gatelist.clients.install.layout import LAYOUTS, hooks_file, outer_settings, settings_folder
+from gatelist.clients.install.parts import further_pieces
 from gatelist.clients.install.receipt import Receipt
 from gatelist.clients.install.settings import Settings, exact_text
-from gatelist.clients.names import CLIENTS, GATEWAY
-from gatelist.config.servers import is_switched_on
+from gatelist.clients.install.trial import why_it_does_not_deny
+from gatelist.clients.names import CLIENTS
+from gatelist.config.clones import IN_REPOSITORY, file_in_this_clone
+from gatelist.config.documents import Problem
+from gatelist.config.loader import POLICY_FILE
 from gatelist.policy.errors import ConfigError
 from gatelist.project import Project
 
 # A level, a message and a source.
-Finding = tuple[Literal["error", "warning", "info"], str, str]
+WiringFinding = tuple[Literal["error", "warning", "info"], str, str]
 
-# For each client, the settings that switch its hooks off, and the value that does it.
-_HOOK_SWITCHES: dict[str, list[tuple[tuple[str, ...], bool]]] = {
-    "claude": [(("disableAllHooks",), True)],
-    "codex": [(("features", "hooks"), False), (("features", "codex_hooks"), False)],
-    "gemini": [(("hooksConfig", "enabled"), False)],
-}
-_SERVER_DENY_LISTS = (("disabledMcpjsonServers",), ("mcp", "excluded"))
+_OUTER_FORMS = (Form.USER, Form.MANAGED)
+_ONLY_MANAGED_HOOKS = ("allowManagedHooksOnly", "allow_managed_hooks_only")
 
 
 def installed_clients(project: Project) -> list[str]:
     """The clients whose project settings have a hook for this policy. Nothing is run."""
-    return [client for client in CLIENTS if _Wiring(project, client).has_hook]
+    hooks = {client: _read(client, Form.LOCAL, project.root).hook_for() for client in CLIENTS}
+    return [
+        client
+        for client, hook in hooks.items()
+        if hook and (not hook.binding or _is_this_policy(project, hook.policy_file))
+    ]
 
 
-def wiring_findings(project: Project, clients: tuple[str, ...] = CLIENTS) -> Iterator[Finding]:
-    wired = False
+def wiring_findings(
+    project: Project, clients: Sequence[str] = CLIENTS, *, ci: bool = False
+) -> Iterator[WiringFinding]:
+    """With `ci`, only the project's files count, and they must work on any machine."""
+    is_wired = False
     for client in clients:
-        wiring = _Wiring(project, client)
+        own = _read(client, Form.LOCAL, project.root)
         try:
-            if wiring.is_expected:
-                wired = True
-                yield from wiring.findings()
+            is_expected = _mentions_us(project, client) or (
+                not ci and client in Receipt(project.state_dir).found
+            )
+            if is_expected:
+                yield from _project_findings(project, own, ci)
+            outer = [] if ci else [_read(client, form, project.root) for form in _OUTER_FORMS]
+            if is_expected or any(each.hooks for each in outer):
+                is_wired = True
+                yield from _settings_findings(own, *outer)
+                yield from () if ci else _machine_findings(project.root, own, *outer)
         except ConfigError as error:
-            yield "error", f"{wiring.title}'s wiring cannot be read: {error.message}", error.source
-    if not wired:
+            title = LAYOUTS[client].title
+            yield "error", f"{title}'s wiring cannot be read: {error.message}", error.source
+    if not is_wired:
         message = (
             "no client has the hook, so verdicts on a client's own tools are not enforced. "
             f"Run `gatelist install CLIENT` ({', '.join(clients)})."
@@ -57,192 +75,214 @@ def wiring_findings(project: Project, clients: tuple[str, ...] = CLIENTS) -> Ite
         yield "info", message, project.config.document.source()
 
 
-class _Wiring:
-    def __init__(self, project: Project, client: str) -> None:
-        self._project = project
-        self._client = client
-        self._layout = LAYOUTS[client]
-        self.title = self._layout.title
-        self._mend = f"Run `gatelist install {client}`."
+def outer_findings(client: str) -> Iterator[WiringFinding]:
+    """Of the user's and the machine's wiring, apart from any project."""
+    outer = [_read(client, form, Path.home()) for form in _OUTER_FORMS]
+    yield from (("error", *problem) for each in outer for problem in each.hooks_off)
+    yield from _machine_findings(Path.home(), enforcement(client, {}), *outer)
 
-    @property
-    def has_hook(self) -> bool:
+
+def _read(client: str, form: Form, root: Path) -> Enforcement:
+    names: Iterable[str] = settings_files(client)
+    if not form.is_in_project:
+        further = (piece.file for piece in further_pieces(Binding(client, form)))
+        names = (hooks_file(client, form), *outer_settings(client, form), *further)
+    texts, unreadable = {}, []
+    for name in names:
         try:
-            if self._binding is None:
-                return self._has_hand_written_hook
-            return self._is_this_policy(self._binding.policy_file)
-        except ConfigError:
-            return False
+            if (text := exact_text(root / name, name)) is not None:
+                texts[name] = text
+        except ConfigError as error:
+            unreadable.append(Problem(error.message, error.source))
+    found = enforcement(client, texts, form)
+    return found._replace(unreadable=(*unreadable, *found.unreadable))
 
-    @property
-    def is_expected(self) -> bool:
-        """A client that was never wired is no concern of ours, however its files look."""
-        if self._client in Receipt(self._project.state_dir).found:
-            return True
-        names = (self._layout.hooks_file, *self._layout.server_files)
-        paths = [path for name in names if (path := self._project.root / name).is_file()]
-        ours = rb"(?s)gatelist\W+(hook|serve)\b|gatelist\W+args\W+serve\b"
-        return any(re.search(ours, path.read_bytes()) for path in paths)
 
-    def findings(self) -> Iterator[Finding]:
-        yield from self._hook_findings()
-        yield from self._gateway_findings()
-        for name in dict.fromkeys(
-            (*self._layout.server_files, *self._own_hook_files, *self._layout.other_settings)
-        ):
-            try:
-                settings = Settings.read(self._project.root, name)
-            except ConfigError as error:
-                yield "warning", f"{self.title} reads this too: {error.message}", error.source
-            else:
-                yield from self._switches(settings)
-                yield from self._direct_servers(settings)
-        if self._client == "codex" and self._binding:
-            yield from self._codex_trust()
+def _mentions_us(project: Project, client: str) -> bool:
+    """A client that was never wired is no concern of ours, however its files look."""
+    names = (LAYOUTS[client].hooks_file, *LAYOUTS[client].server_files)
+    paths = [path for name in names if (path := project.root / name).is_file()]
+    ours = rb"(?s)gatelist\W+(hook|serve)\b|gatelist\W+args\W+serve\b"
+    return any(re.search(ours, path.read_bytes()) for path in paths)
 
-    @property
-    def _own_hook_files(self) -> tuple[str, ...]:
-        return (self._layout.hooks_file,) if self._layout.events else ()
 
-    @cached_property
-    def _hooks(self) -> Settings:
-        return Settings.read(self._project.root, self._layout.hooks_file)
+def _is_this_policy(project: Project, name: str | None) -> bool:
+    name = re.sub(r"^\$\{?\w+_PROJECT_DIR\}?", ".", name or POLICY_FILE)
+    is_in_clone = name.startswith(IN_REPOSITORY)
+    file = file_in_this_clone(name, project.root) if is_in_clone else project.root / name
+    file = file / POLICY_FILE if file.is_dir() else file
+    return os.path.realpath(file) == os.path.realpath(project.file)
 
-    @cached_property
-    def _plugin(self) -> str:
-        name = self._layout.hooks_file
-        return (exact_text(self._project.root / name, name) or "").replace("\r\n", "\n")
 
-    @property
-    def _tool_hook_lines(self) -> list[object]:
-        events = list(self._layout.events)[:1]
-        return [each.get("command") for event in events for _, each in self._hooks.handlers(event)]
+def _mend(wiring: Enforcement, *, portable: bool = False) -> str:
+    binding = (hook := wiring.hook_for()) and hook.binding
+    flags = Form.PORTABLE.flag if portable else binding.form.flag if binding else ""
+    flags += f" --agent {binding.agent}" if binding and binding.agent else ""
+    return f"Run `gatelist install {wiring.client}{flags}`."
 
-    @cached_property
-    def _binding(self) -> Binding | None:
-        if not self._layout.events:
-            return binding_of_plugin(self._plugin)
-        return next(filter(None, map(binding_of_line, self._tool_hook_lines)), None)
 
-    @property
-    def _has_hand_written_hook(self) -> bool:
-        ours = rf"gatelist\b.*\bhook\b.*\b{self._client}\b"
-        return any(re.search(ours, str(line)) for line in self._tool_hook_lines)
+def _project_findings(project: Project, wiring: Enforcement, ci: bool) -> Iterator[WiringFinding]:
+    layout, hook, mend = LAYOUTS[wiring.client], wiring.hook_for(), _mend(wiring, portable=ci)
+    for problem in wiring.unreadable:
+        if problem.source.rpartition(":")[0] in (layout.hooks_file, *layout.server_files):
+            raise ConfigError(*problem)
+    what = f"{layout.title}'s hook"
+    if hook is None:
+        message = f"{what} is missing, so its own tools are not gated. {mend}"
+        yield "error", message, f"{layout.hooks_file}:1"
+    elif ci and (path := _machine_path(hook.command.split())):
+        yield "error", f"{what} holds a path of one machine, {path}. {mend}", hook.source
+    elif not _is_this_policy(project, hook.policy_file):
+        message = f"{what} is bound to another policy, {hook.policy_file or POLICY_FILE}. {mend}"
+        yield "error", message, hook.source
+    elif not (hook.agent or hook.default_agent or project.default_agent) and ci and hook.binding:
+        yield "error", f"{what} has no agent. Set default_agent in the policy.", hook.source
+    elif (agent := hook.agent or hook.default_agent) and agent not in project.agent_ids:
+        yield "error", f"{what} runs as '{agent}', which is no agent. {mend}", hook.source
+    else:
+        yield from _hook_findings(wiring, hook, project.root, ci)
+    yield from _gateway_findings(project, wiring, ci)
 
-    def _is_this_policy(self, path: str) -> bool:
-        return os.path.realpath(self._project.root / path) == os.path.realpath(self._project.file)
 
-    def _hook_findings(self) -> Iterator[Finding]:
-        binding, name = self._binding, self._layout.hooks_file
-        source = self._hooks.source("hooks") if self._layout.events else f"{name}:1"
-        hook = f"{self.title}'s hook"
-        if binding is None and self._has_hand_written_hook:
-            yield "warning", f"{hook} was written by hand, so it is not tried. {self._mend}", source
-        elif binding is None:
+def _machine_path(words: Iterable[str]) -> str | None:
+    paths = (word.strip("'\"") for word in words)
+    return next((p for p in paths if re.match(r"~?/(?!dev/|(usr/)?bin/(env|sh)$)", p)), None)
+
+
+def _hook_findings(
+    wiring: Enforcement, hook: WiredHook, root: Path | None, ci: bool
+) -> Iterator[WiringFinding]:
+    what, mend = f"{LAYOUTS[wiring.client].title}'s hook", _mend(wiring, portable=ci)
+    level: Literal["error", "warning"] = "error" if ci else "warning"
+    if not (binding := hook.binding):
+        if hook.strength is not HookStrength.FAILS_CLOSED or hook.matcher:
+            fault = "fails open, or may let calls by" + ("" if ci else ". It is written by hand")
             yield (
-                "error",
-                f"{hook} is missing, so its own tools are not gated. {self._mend}",
-                source,
+                level,
+                f"{what} {fault}{'' if ci else ', so it is not tried'}. {mend}",
+                hook.source,
             )
-        elif not self._is_this_policy(binding.policy_file):
-            message = f"{hook} is bound to another policy, {binding.policy_file}. {self._mend}"
-            yield "error", message, source
-        elif changed := self._changed_part(binding._replace(client=self._client)):
-            yield (
-                "error",
-                f"{hook} is not as gatelist wrote it, and may let calls by. {self._mend}",
-                changed,
-            )
-        elif not os.access(binding.python, os.X_OK):
-            message = f"{hook} denies every call, as {binding.python} is gone. {self._mend}"
-            yield "error", message, source
-        elif not binding.is_this_installation:
-            message = f"{hook} runs {binding.python}, not this gatelist, so it is not tried."
-            yield "warning", f"{message} {self._mend}", source
-        elif why := why_it_does_not_deny(binding):
-            yield "error", f"{hook} fails its trial run: {why}", source
-        if (
-            binding
-            and self._layout.events
-            and (skip := why_it_is_skipped(self._client, self._hooks))
-        ):
-            yield "error", skip.message, skip.source
+        else:
+            yield "warning", f"{what} was written by hand, so it is not tried. {mend}", hook.source
+        return
+    for other in map(wiring.hook_for, wiring.events):
+        if not other or other.matcher or (other.strength, other.binding) != _sound(binding):
+            message = f"{what} is not as gatelist wrote it, and may let calls by. {mend}"
+            yield "error", message, (other or hook).source
+            return
+    for label, source in wiring.missing.items():
+        yield level, f"{LAYOUTS[wiring.client].title}'s wiring lacks {label}. {mend}", source
+    if not ci:
+        yield from ((*each, hook.source) for each in _run_findings(what, binding, root, mend))
 
-    def _changed_part(self, binding: Binding) -> str | None:
-        if not self._layout.events:
-            return None if self._plugin == binding.plugin else f"{self._layout.hooks_file}:1"
-        for event, matcher in self._layout.events.items():
-            if not any(
-                handler == hook_handler(binding)
-                and self._hooks.get(*place[:-2], "matcher") in (matcher, None, "")
-                for place, handler in self._hooks.handlers(event)
-            ):
-                return self._hooks.source("hooks", event)
-        return None
 
-    def _gateway_findings(self) -> Iterator[Finding]:
-        place = (self._layout.servers_key, GATEWAY)
-        files = [Settings.read(self._project.root, name) for name in self._layout.server_files]
-        settings = next((each for each in files if each.get(*place)), files[-1])
-        argv, source = server_argv(settings.get(*place)), settings.source(*place)
-        gateway = f"{self.title}'s gateway"
-        agent = option(argv, "--agent")
-        wanted = (self._binding and self._binding.agent) or self._project.default_agent
-        if not is_gateway(argv):
-            yield "warning", f"{gateway} is missing. {self._mend}", source
-        elif not self._is_this_policy(bound := option(argv, "-c", "--config") or "gatelist.yaml"):
-            yield "error", f"{gateway} is bound to another policy, {bound}. {self._mend}", source
-        elif agent and agent not in self._project.agent_ids:
-            yield "error", f"{gateway} runs as '{agent}', which is no agent. {self._mend}", source
-        elif not is_switched_on(settings.get(*place)):
-            yield "warning", f"{gateway} is switched off. {self._mend}", source
-        elif self._binding and agent != wanted:
-            message = f"{gateway} runs as '{agent}', but the default agent is '{wanted}'."
-            yield "warning", f"{message} {self._mend}", source
+def _sound(binding: Binding) -> tuple[HookStrength, Binding]:
+    return HookStrength.FAILS_CLOSED, binding
 
-    def _switches(self, settings: Settings) -> Iterator[Finding]:
-        off = [
-            place
-            for place, value in _HOOK_SWITCHES.get(self._client, ())
-            if settings.get(*place) is value
-        ]
-        names = (GATEWAY, self._binding and self._binding.hook_line)
-        if any(name in names for name in settings.items("hooksConfig", "disabled")):
-            off.append(("hooksConfig", "disabled"))
-        for place in off:
-            message = f"{self.title}'s hook is switched off by '{'.'.join(place)}'."
-            yield "error", message, settings.source(*place)
-        for place in _SERVER_DENY_LISTS:
-            if GATEWAY in settings.items(*place):
-                message = f"{self.title}'s gateway is switched off by '{'.'.join(place)}'."
-                yield "warning", message, settings.source(*place)
 
-    def _direct_servers(self, settings: Settings) -> Iterator[Finding]:
-        key = self._layout.servers_key
-        for table in ((key,), ("projects", os.fspath(self._project.root), key)):
-            for name in settings.items(*table):
-                entry = settings.get(*table, name) if isinstance(name, str) else None
-                if name != GATEWAY and isinstance(entry, dict) and is_switched_on(entry):
-                    message = (
-                        f"{self.title} reaches the server '{name}' directly. The hook judges its "
-                        "calls, but cannot hide its tools. Move it under `servers` in the policy."
-                    )
-                    yield "warning", message, settings.source(*table, name)
+def _run_findings(
+    what: str, binding: Binding, root: Path | None, mend: str
+) -> Iterator[tuple[Literal["error", "warning"], str]]:
+    if binding.form is Form.PORTABLE:
+        if not shutil.which(PROGRAM):
+            yield "warning", f"{what} denies every call here, as gatelist is not on PATH."
+    elif not os.access(binding.python, os.X_OK):
+        yield "error", f"{what} denies every call, as {binding.python} is gone. {mend}"
+        return
+    elif not binding.is_this_installation:
+        message = f"{what} runs {binding.python}, not this gatelist, so it is not tried. {mend}"
+        yield "warning", message
+        return
+    if why := why_it_does_not_deny(binding, root):
+        yield "error", f"{what} fails its trial run: {why}"
 
-    def _codex_trust(self) -> Iterator[Finding]:
-        name = self._layout.other_settings[0]
-        if home := os.environ.get("CODEX_HOME"):
-            name = os.path.join(home, "config.toml")
-        settings = Settings.read(self._project.root, name)
-        prefix = f"{self._project.root / self._layout.hooks_file}:pre_tool_use:"
-        group, index = next(
-            (place[2], place[4])
-            for place, handler in self._hooks.handlers("PreToolUse")
-            if binding_of_line(handler.get("command"))
+
+def _gateway_findings(project: Project, wiring: Enforcement, ci: bool) -> Iterator[WiringFinding]:
+    layout, gateway, mend = LAYOUTS[wiring.client], wiring.gateway, _mend(wiring, portable=ci)
+    what = f"{layout.title}'s gateway"
+    binding = (hook := wiring.hook_for()) and hook.binding
+    wanted = (binding and binding.agent) or project.default_agent
+    if gateway is None:
+        yield "warning", f"{what} is missing. {mend}", f"{layout.server_files[-1]}:1"
+        return
+    agent, source = gateway.agent, gateway.source
+    if ci and (path := _machine_path(gateway.argv)):
+        yield "error", f"{what} holds a path of one machine, {path}. {mend}", source
+    elif not _is_this_policy(project, gateway.policy_file):
+        bound = gateway.policy_file or POLICY_FILE
+        yield "error", f"{what} is bound to another policy, {bound}. {mend}", source
+    elif agent and agent not in project.agent_ids:
+        yield "error", f"{what} runs as '{agent}', which is no agent. {mend}", source
+    elif binding and agent != wanted:
+        message = f"{what} runs as '{agent}', but the default agent is '{wanted}'. {mend}"
+        yield "warning", message, source
+    for variable, source in wiring.variables.items():
+        message = (
+            f"{layout.title}'s settings set {variable.partition('=')[0]}, which steers gatelist."
         )
-        state = ("hooks", "state", f"{prefix}{group}:{index}")
-        if settings.get(*state, "enabled") is False:
-            yield "error", "Codex's hook is switched off under /hooks.", settings.source(*state)
-        elif not settings.get(*state, "trusted_hash"):
-            message = "Codex skips the hook until you trust it: start Codex and open /hooks."
-            yield "warning", message, self._hooks.source("hooks", "PreToolUse")
+        yield "warning", message, source
+
+
+def _settings_findings(*wirings: Enforcement) -> Iterator[WiringFinding]:
+    for wiring in wirings:
+        title = LAYOUTS[wiring.client].title
+        for message, source in wiring.unreadable:
+            yield "warning", f"{title} reads this too: {message}", source
+        yield from (("error", *problem) for problem in wiring.hooks_off)
+        yield from (("warning", *problem) for problem in wiring.gateway_off)
+        yield from _direct_server_findings(wiring.client, wiring.direct_servers.items())
+
+
+def _direct_server_findings(
+    client: str, servers: Iterable[tuple[str, str]]
+) -> Iterator[WiringFinding]:
+    for name, source in servers:
+        message = (
+            f"{LAYOUTS[client].title} reaches the server '{name}' directly. The hook judges its "
+            "calls, but cannot hide its tools. Move it under `servers` in the policy."
+        )
+        yield "warning", message, source
+
+
+def _machine_findings(
+    root: Path, own: Enforcement, user: Enforcement, managed: Enforcement
+) -> Iterator[WiringFinding]:
+    client = own.client
+    for wiring in (user, managed):
+        if hook := wiring.hook_for():
+            yield from _hook_findings(wiring, hook, None, ci=False)
+    for settings in _readable(root, client, Form.USER):
+        servers = direct_servers(client, settings, "projects", os.fspath(root))
+        yield from _direct_server_findings(client, servers)
+    for settings in () if managed.hooks else _readable(root, client, Form.MANAGED):
+        for key in (key for key in _ONLY_MANAGED_HOOKS if settings.get(key) is True):
+            message = (
+                f"{LAYOUTS[client].title} runs only the machine's hooks, because of '{key}'. "
+                f"An administrator must run `gatelist install {client} --managed`."
+            )
+            yield "error", message, settings.source(key)
+    for wiring, form in ((own, Form.LOCAL), (user, Form.USER)):
+        if client == "codex" and (hook := wiring.hook_for()) and hook.binding:
+            yield from _codex_trust(root, hooks_file(client, form))
+
+
+def _readable(root: Path, client: str, form: Form) -> Iterator[Settings]:
+    for name in (hooks_file(client, form), *outer_settings(client, form)):
+        with suppress(ConfigError):
+            yield Settings.read(root, name)
+
+
+def _codex_trust(root: Path, file: str) -> Iterator[WiringFinding]:
+    hooks = Settings.read(root, file)
+    settings = Settings.read(root, f"{settings_folder('codex', Form.USER)}/config.toml")
+    group, index = next(
+        (place[2], place[4])
+        for place, handler in hooks.handlers("PreToolUse")
+        if binding_of_line(handler.get("command"))
+    )
+    state = ("hooks", "state", f"{root / file}:pre_tool_use:{group}:{index}")
+    if settings.get(*state, "enabled") is False:
+        yield "error", "Codex's hook is switched off under /hooks.", settings.source(*state)
+    elif not settings.get(*state, "trusted_hash"):
+        message = "Codex skips the hook until you trust it: start Codex and open /hooks."
+        yield "warning", message, hooks.source("hooks", "PreToolUse")

@@ -1,4 +1,4 @@
-"""Take out what `gatelist install` put into a coding agent's project settings."""
+"""Take out what `gatelist install` put into coding agents' settings."""
 
 import argparse
 
@@ -6,7 +6,7 @@ from gatelist.cli.commands.install import add_common_arguments, carry_out
 from gatelist.cli.exits import OK
 from gatelist.cli.terminal.output import warn
 from gatelist.clients.install.layout import LAYOUTS
-from gatelist.clients.install.plan import plan_uninstall
+from gatelist.clients.install.plan import plan_outer_uninstall, plan_uninstall
 from gatelist.config.loader import find_policy_file, parse_config
 from gatelist.policy.errors import ConfigError
 from gatelist.project import Project
@@ -17,12 +17,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    title = LAYOUTS[args.client].title
-    plan = plan_uninstall(_project(args.config), args.client)
+    clients = list(dict.fromkeys(args.clients))
+    titles = ", ".join(LAYOUTS[client].title for client in clients)
+    if args.form.is_in_project:
+        plan = plan_uninstall(_project(args.config), clients)
+    else:
+        plan = plan_outer_uninstall(args.form, clients)
     if carry_out(plan, dry_run=args.dry_run):
-        print(f"Uninstalled. The policy no longer holds in {title}.")
+        print(f"Uninstalled. This wiring no longer holds {titles} to a policy.")
     elif not plan.changes:
-        print(f"{title} is not wired.")
+        print(f"{titles} {'are' if clients[1:] else 'is'} not wired.")
     return OK
 
 

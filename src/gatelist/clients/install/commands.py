@@ -4,57 +4,107 @@ import json
 import os
 import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Sequence
-from importlib.resources import files
-from itertools import pairwise
-from tempfile import TemporaryDirectory
+from enum import StrEnum
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
+
+from gatelist.config.clones import IN_REPOSITORY
 
 # The client waits longest, then the hook, then an ask (120 s by default).
 CLIENT_TIMEOUT = 150
 HOOK_TIMEOUT = 130
-PLUGIN_MARK = "// Written by `gatelist install opencode`."
+PROGRAM = "gatelist"
+# With any of these, Python would load a module from elsewhere. It takes an empty one as unset.
+MODULE_VARIABLES = (
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "PYTHONUSERBASE",
+    "PYTHONPLATLIBDIR",
+    "PYTHONPYCACHEPREFIX",
+    "PYTHONWARNINGS",
+    "PYTHONEXECUTABLE",
+    "__PYVENV_LAUNCHER__",
+)
 
 # Neither PYTHONPATH nor the working folder, which an agent can write to, may supply a module.
 _PYTHON_FLAGS = ("-EP", "-m", "gatelist")
-# Any status but 0 and 2 would let the call run.
-_OR_DENY = (
-    " || { [ $? = 2 ] || echo 'gatelist: the hook could not run, so the call is denied."
-    " Run gatelist install again.' >&2; exit 2; }"
+_FAILED = "gatelist: the hook could not run, so the call is denied."
+_HOW_TO_INSTALL = (
+    "This project needs gatelist on PATH. To install it, run this in a copy of its source:"
+    " uv tool install . (or: pip install .)"
 )
-_PLUGIN_COMMAND = re.compile(r"(?m)^const COMMAND = (.*)$")
-_PROBE_TIMEOUT = 30
-_SHELL_TOOLS = {"claude": "Bash", "codex": "Bash", "gemini": "run_shell_command"}
+_PLUGIN_CONSTANT = re.compile(r"(?m)^const (COMMAND|VARIABLES|FAILURE) = (.*)$")
+
+
+class Form(StrEnum):
+    """Whose settings hold the wiring, and how it finds gatelist and the policy."""
+
+    LOCAL = "local"  # the project's, by this machine's paths
+    PORTABLE = "portable"  # the project's, by PATH and the clone that it runs in
+    USER = "user"
+    MANAGED = "managed"
+
+    @property
+    def is_in_project(self) -> bool:
+        return self in (Form.LOCAL, Form.PORTABLE)
+
+    @property
+    def flag(self) -> str:
+        return "" if self is Form.LOCAL else f" --{self}"
 
 
 class Binding(NamedTuple):
     """`agent` is the one given to `install`, which stands in for the policy's default."""
 
     client: str
-    python: str
-    policy_file: str
+    form: Form
+    python: str = ""  # portable wiring names none
+    policy_file: str = ""  # nor does the user's or the machine's
     agent: str | None = None
 
     @property
+    def launcher(self) -> list[str]:
+        """The words that start gatelist. They need `variables`."""
+        return [PROGRAM] if self.form is Form.PORTABLE else [self.python, *_PYTHON_FLAGS]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Flags cannot be given to the interpreter of a program that is found on PATH."""
+        return dict.fromkeys(MODULE_VARIABLES if self.form is Form.PORTABLE else (), "")
+
+    @property
+    def failure(self) -> str:
+        if self.form is Form.PORTABLE:
+            return f"{_FAILED} {_HOW_TO_INSTALL}"
+        return f"{_FAILED} Run gatelist install{self.form.flag} again."
+
+    @property
     def hook_argv(self) -> list[str]:
+        where = ["-c", self.policy_file] if self.form.is_in_project else ["--scope", self.form]
         default = ["--default-agent", self.agent] if self.agent else []
-        options = ["-c", self.policy_file, *default, "--timeout", str(HOOK_TIMEOUT)]
-        return [self.python, *_PYTHON_FLAGS, "hook", self.client, *options]
+        options = [*where, *default, "--timeout", str(HOOK_TIMEOUT)]
+        return [*self.launcher, "hook", self.client, *options]
 
     @property
     def hook_line(self) -> str:
-        return shlex.join(self.hook_argv) + _OR_DENY
+        """Any status but 0 and 2 would let the call run."""
+        command = "".join(f"{name}= " for name in self.variables) + shlex.join(self.hook_argv)
+        return f"{command} || {{ [ $? = 2 ] || echo '{self.failure}' >&2; exit 2; }}"
 
     @property
     def plugin(self) -> str:
+        from importlib.resources import files
+
         template = files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
-        line = f"const COMMAND = {json.dumps(self.hook_argv)}"
-        return _PLUGIN_COMMAND.sub(lambda _: line, template)
+        values = {"COMMAND": self.hook_argv, "VARIABLES": self.variables, "FAILURE": self.failure}
+        return _PLUGIN_CONSTANT.sub(
+            lambda found: f"const {found[1]} = {json.dumps(values[found[1]])}", template
+        )
 
     def gateway_argv(self, agent: str) -> list[str]:
-        return [self.python, *_PYTHON_FLAGS, "serve", "--agent", agent, "-c", self.policy_file]
+        return [*self.launcher, "serve", "--agent", agent, "-c", self.policy_file]
 
     @property
     def is_this_installation(self) -> bool:
@@ -69,58 +119,40 @@ class Binding(NamedTuple):
 def binding_of_line(line: object) -> Binding | None:
     """None for a command that `install` did not write."""
     try:
-        return _binding_of(shlex.split(line)) if isinstance(line, str) else None
+        words = shlex.split(line) if isinstance(line, str) else []
     except ValueError:
         return None
+    return _binding_of(list(dropwhile(re.compile(r"\w+=").fullmatch, words)))
 
 
 def binding_of_plugin(text: str) -> Binding | None:
-    found = _PLUGIN_COMMAND.search(text)
     try:
-        argv = json.loads(found[1]) if found else None
+        argv = json.loads(dict(_PLUGIN_CONSTANT.findall(text)).get("COMMAND", ""))
     except ValueError:
         return None
     return _binding_of(list(map(str, argv))) if isinstance(argv, list) else None
 
 
 def _binding_of(argv: Sequence[str]) -> Binding | None:
+    agent = option(argv, "--default-agent")
     match argv:
-        case [python, "-EP", "-m", "gatelist", "hook", client, "-c", policy_file, *rest]:
-            return Binding(client, python, policy_file, option(rest, "--default-agent"))
+        case [python, "-EP", "-m", "gatelist", "hook", client, "-c", file, *_]:
+            return Binding(client, Form.LOCAL, python, file, agent)
+        case [python, "-EP", "-m", "gatelist", "hook", client, "--scope", scope, *_] if scope in (
+            Form.USER,
+            Form.MANAGED,
+        ):
+            return Binding(client, Form(scope), python)
+        case ["gatelist", "hook", client, "-c", file, *_] if file.startswith(IN_REPOSITORY):
+            return Binding(client, Form.PORTABLE, "", file, agent)
     return None
 
 
 def option(argv: Sequence[str], *flags: str) -> str | None:
-    return next((value for flag, value in pairwise(argv) if flag in flags), None)
+    """As argparse reads it: `--flag=value` too, and the last one counts."""
+    words = [part for word in argv for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    return next((value for flag, value in [*pairwise(words)][::-1] if flag in flags), None)
 
 
 def is_gateway(argv: Sequence[str]) -> bool:
-    return "serve" in argv and any(os.path.basename(word) == "gatelist" for word in argv)
-
-
-def why_it_does_not_deny(binding: Binding) -> str | None:
-    """Run this installation's hook, as the client would, on a call that every policy denies."""
-    own = binding._replace(python=sys.executable)
-    event = {
-        "tool_name": _SHELL_TOOLS.get(own.client, "bash"),
-        "tool_input": {"command": "gatelist approve"},
-    }
-    command = own.hook_argv if own.client == "opencode" else ["/bin/sh", "-c", own.hook_line]
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("GATELIST_")}
-    with TemporaryDirectory() as state:  # the trial stays out of the audit log
-        try:
-            done = subprocess.run(
-                command,
-                input=json.dumps(event),
-                env={**environment, "GATELIST_STATE_DIR": state},
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=_PROBE_TIMEOUT,
-                check=False,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return str(error)
-    if done.returncode == 2 and done.stderr.startswith("gatelist: tools:bash is denied"):
-        return None
-    return " ".join(done.stderr.split())[-500:] or f"it ended with status {done.returncode}"
+    return "serve" in argv and any(os.path.basename(word) == PROGRAM for word in argv)

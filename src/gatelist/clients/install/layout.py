@@ -1,27 +1,22 @@
-"""Where each client keeps its settings, and what ours look like there."""
+"""Where each client keeps its settings, in a project, for a user and on a machine."""
 
 import json
 import os
-import re
+import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from glob import glob
+from os.path import expanduser
+from typing import NamedTuple
 
-from gatelist.clients.install.commands import CLIENT_TIMEOUT, Binding
+from gatelist.clients.install.commands import Form
 from gatelist.clients.install.settings import Settings
 from gatelist.clients.names import GATEWAY
 from gatelist.config.documents import Problem
-from gatelist.project import Project
 
 PLUGIN_FILE = ".opencode/plugins/gatelist.js"
+MACHINE_SETTINGS = "/Library/Application Support" if sys.platform == "darwin" else "/etc"
 
-_START_TIMEOUT = 60
-_NOT_IN_A_SUBFOLDER = "Started in a subfolder, it loads no hook, and the policy does not hold."
-_OUR_VARIABLES = (
-    "GATELIST_ASK_TIMEOUT",
-    "GATELIST_DATABASE_URL",
-    "GATELIST_STATE_DIR",
-    "XDG_STATE_HOME",
-)
+_NOT_IN_A_SUBFOLDER = "Started in a subfolder, it loads no hook, unless you also install --user."
 
 
 class Layout(NamedTuple):
@@ -34,8 +29,13 @@ class Layout(NamedTuple):
     servers_key: str
     # The first is always added to skill_dirs, and the others where they exist.
     skill_dirs: tuple[str, ...]
-    # What else the client reads, which may add servers or switch ours off.
+    # What else the client reads in the project, which may add servers or switch ours off.
     other_settings: tuple[str, ...]
+    # The variable that moves the user's settings, its default, and their folder below that.
+    user_folder: tuple[str, str, str]
+    # In MACHINE_SETTINGS, on Linux and on macOS.
+    machine_folders: tuple[str, str]
+    machine_file: str
     next_step: str
 
 
@@ -47,7 +47,10 @@ LAYOUTS = {
         (".mcp.json",),
         "mcpServers",
         (".claude/skills",),
-        (".claude/settings.local.json", "~/.claude/settings.json", "~/.claude.json"),
+        (".claude/settings.local.json",),
+        ("CLAUDE_CONFIG_DIR", "~/.claude", ""),
+        ("claude-code", "ClaudeCode"),
+        "managed-settings.json",
         f"Start Claude Code in the policy's folder, and approve the server '{GATEWAY}'. "
         + _NOT_IN_A_SUBFOLDER,
     ),
@@ -58,7 +61,10 @@ LAYOUTS = {
         (".codex/config.toml",),
         "mcp_servers",
         (".agents/skills", ".codex/skills"),
-        ("~/.codex/config.toml",),
+        (),
+        ("CODEX_HOME", "~/.codex", ""),
+        ("codex", "/etc/codex"),
+        "requirements.toml",
         "Start Codex, trust this folder, and trust both hooks under /hooks. "
         "Until then Codex skips them without a word.",
     ),
@@ -69,7 +75,10 @@ LAYOUTS = {
         (".gemini/settings.json",),
         "mcpServers",
         (".gemini/skills", ".agents/skills"),
-        ("~/.gemini/settings.json",),
+        (),
+        ("GEMINI_CLI_HOME", "~", ".gemini"),
+        ("gemini-cli", "GeminiCli"),
+        "settings.json",
         "Start Gemini CLI in the policy's folder, and trust it. Until then it skips the hook. "
         + _NOT_IN_A_SUBFOLDER,
     ),
@@ -80,12 +89,10 @@ LAYOUTS = {
         ("opencode.jsonc", "opencode.json"),
         "mcp",
         (".opencode/skills", ".opencode/skill", ".claude/skills", ".agents/skills"),
-        (
-            ".opencode/opencode.json",
-            ".opencode/opencode.jsonc",
-            "~/.config/opencode/opencode.json",
-            "~/.config/opencode/opencode.jsonc",
-        ),
+        (".opencode/opencode.json", ".opencode/opencode.jsonc"),
+        ("XDG_CONFIG_HOME", "~/.config", "opencode"),
+        ("opencode", "opencode"),
+        "plugins/gatelist.js",
         "Restart opencode.",
     ),
 }
@@ -93,7 +100,7 @@ LAYOUTS = {
 
 def why_it_is_skipped(client: str, hooks: Settings) -> Problem | None:
     """Claude Code and Codex pass over a hooks file that is not plain JSON, and run ungated."""
-    if client not in ("claude", "codex"):
+    if client not in ("claude", "codex") or hooks.is_toml or not hooks.text:
         return None
     try:
         json.loads(hooks.text.removeprefix("\ufeff") if client == "claude" else hooks.text)
@@ -106,40 +113,42 @@ def why_it_is_skipped(client: str, hooks: Settings) -> Problem | None:
     return None
 
 
-def hook_handler(binding: Binding) -> dict[str, Any]:
-    handler = {"type": "command", "command": binding.hook_line, "timeout": CLIENT_TIMEOUT}
-    if binding.client == "claude":
-        return {**handler, "onFailure": "block"}
-    if binding.client == "gemini":
-        return {"name": GATEWAY, **handler, "timeout": CLIENT_TIMEOUT * 1000}
-    return handler
+def settings_folder(client: str, form: Form) -> str:
+    """The project's is relative to its root."""
+    layout = LAYOUTS[client]
+    if form is Form.MANAGED:
+        return os.path.join(MACHINE_SETTINGS, layout.machine_folders[sys.platform == "darwin"])
+    if form is Form.USER:
+        variable, default, below = layout.user_folder
+        return os.path.abspath(os.path.join(os.getenv(variable) or expanduser(default), below))
+    return layout.hooks_file.partition("/")[0]
 
 
-def hook_group(binding: Binding, event: str) -> dict[str, Any]:
-    matcher = LAYOUTS[binding.client].events[event]
-    return {**({"matcher": matcher} if matcher else {}), "hooks": [hook_handler(binding)]}
+def hooks_file(client: str, form: Form) -> str:
+    layout = LAYOUTS[client]
+    name = layout.machine_file if form is Form.MANAGED else layout.hooks_file.partition("/")[2]
+    return f"{settings_folder(client, form)}/{name}"
 
 
-def gateway_entry(binding: Binding, agent: str, project: Project) -> dict[str, Any]:
-    argv = binding.gateway_argv(agent)
-    if binding.client == "opencode":
-        return {"type": "local", "command": argv, "timeout": _START_TIMEOUT * 1000}
-    entry: dict[str, Any] = {"command": argv[0], "args": argv[1:]}
-    needed = _variables(project, agent)
-    # Codex starts a server with a bare environment, and Gemini CLI drops what looks secret.
-    if binding.client == "codex":
-        entry["env_vars"] = sorted({*needed, *_OUR_VARIABLES})
-        entry |= {"required": True, "startup_timeout_sec": _START_TIMEOUT}
-    elif binding.client == "gemini":
-        needed += [name for name in ("GATELIST_DATABASE_URL",) if name in os.environ]
-        if needed:
-            entry["env"] = {name: f"${{{name}}}" for name in needed}
-    return entry
+def outer_settings(client: str, form: Form) -> list[str]:
+    """The user's or the machine's files, beside that of the hooks, which may switch ours off."""
+    folder = settings_folder(client, form)
+    if client == "claude" and form is Form.USER:
+        return [os.path.join(os.getenv("CLAUDE_CONFIG_DIR") or expanduser("~"), ".claude.json")]
+    names = {
+        "claude": sorted(glob("managed-settings.d/*.json", root_dir=folder)),
+        "codex": ["config.toml", *(["managed_config.toml"] if form is Form.MANAGED else [])],
+        "opencode": ["opencode.json", "opencode.jsonc"],
+    }
+    return [f"{folder}/{name}" for name in names.get(client, ())]
 
 
-def _variables(project: Project, agent: str) -> list[str]:
-    specs = project.servers_of(agent).values()
-    return sorted({name for spec in specs for name in re.findall(r"\$\{(\w+)", repr(spec))})
+def next_step(client: str, form: Form) -> str:
+    if form.is_in_project:
+        return LAYOUTS[client].next_step
+    if (client, form) == ("codex", Form.USER):
+        return "Start Codex, and trust the hooks under /hooks. Until then it skips them."
+    return f"Restart {LAYOUTS[client].title}."
 
 
 def server_argv(entry: object) -> list[str]:

@@ -4,14 +4,18 @@ import { spawn } from "node:child_process"
 import { fileURLToPath } from "node:url"
 
 const COMMAND = []
+const VARIABLES = {}
+const FAILURE = ""
 const TIMEOUT_MS = 150_000
 const MAX_DEPTH = 32
 
 function judge(event) {
   return new Promise((resolve, reject) => {
     const refuse = (why) => reject(new Error(why))
-    const failed = (why) => refuse(`gatelist: the hook could not run, so the call is denied: ${why}`)
+    const failed = (why) => refuse(`${FAILURE}\n${why}`)
     const hook = spawn(COMMAND[0], COMMAND.slice(1), {
+      cwd: event.cwd,
+      env: { ...process.env, ...VARIABLES },
       stdio: ["pipe", "ignore", "pipe"],
       timeout: TIMEOUT_MS,
       killSignal: "SIGKILL",
@@ -88,8 +92,9 @@ export const Gatelist = async ({ client, directory }) => {
         await judge({ ...(await caller(sessionID, message.agent)), ...event })
       }
     },
-    "tool.execute.before": async ({ sessionID, tool }, { args }) => {
-      await judge({ ...(await caller(sessionID)), tool_name: tool, tool_input: args ?? {} })
+    "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
+      const call = { tool_use_id: callID, tool_name: tool, tool_input: args ?? {} }
+      await judge({ ...(await caller(sessionID)), ...call })
     },
   }
 }

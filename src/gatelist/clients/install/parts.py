@@ -1,0 +1,100 @@
+"""The pieces that each client's wiring is made of, in each form."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gatelist.clients.install.commands import CLIENT_TIMEOUT, Binding, Form
+from gatelist.clients.install.layout import LAYOUTS, hooks_file, settings_folder
+from gatelist.clients.install.pieces import HookGroup, ListItems, OwnFile, Piece, TomlBlock
+from gatelist.clients.names import GATEWAY
+from gatelist.project import Project
+
+_START_TIMEOUT = 60
+_GATEWAY_VARIABLES = (
+    "GATELIST_ASK_TIMEOUT",
+    "GATELIST_DATABASE_URL",
+    "GATELIST_STATE_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+)
+# Gemini CLI hands a project's `.env` to the hook, and an agent may be able to write that file.
+_NOT_FROM_DOTENV = (
+    *("GATELIST_AGENT", "GATELIST_CONFIG", *_GATEWAY_VARIABLES),
+    *("BASH_ENV", "SHELLOPTS", "LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONUSERBASE"),
+)
+
+
+def hook_pieces(binding: Binding) -> Iterator[Piece]:
+    """What makes the client ask the hook."""
+    file, events = hooks_file(binding.client, binding.form), LAYOUTS[binding.client].events
+    if binding.client == "opencode":
+        yield OwnFile(file, binding.plugin)
+    elif file.endswith(".toml"):
+        yield TomlBlock(file, "".join(_hook_table(binding, event) for event in events))
+    else:
+        yield from (HookGroup(file, event, _hook_group(binding, event)) for event in events)
+
+
+def further_pieces(binding: Binding) -> Iterator[Piece]:
+    """The rest of the wiring, but for the gateway. `doctor` and `diff` miss each that is absent."""
+    file = hooks_file(binding.client, binding.form)
+    folder = settings_folder(binding.client, binding.form)
+    if binding.client == "gemini":
+        yield ListItems(file, ("advanced", "excludedEnvVars"), _NOT_FROM_DOTENV)
+    if binding.client == "opencode" and binding.form is Form.MANAGED:
+        # It looks for no plugins in the machine's folder.
+        yield ListItems(f"{folder}/opencode.json", ("plugin",), (Path(file).as_uri(),))
+
+
+def hook_handler(binding: Binding) -> dict[str, Any]:
+    handler = {"type": "command", "command": binding.hook_line, "timeout": CLIENT_TIMEOUT}
+    if binding.client == "claude":
+        return {**handler, "onFailure": "block"}
+    if binding.client == "gemini":
+        return {"name": GATEWAY, **handler, "timeout": CLIENT_TIMEOUT * 1000}
+    return handler
+
+
+def gateway_entry(binding: Binding, agent: str, project: Project) -> dict[str, Any]:
+    argv, variables = binding.gateway_argv(agent), binding.variables
+    if binding.client == "opencode":
+        entry = {"type": "local", "command": argv, "timeout": _START_TIMEOUT * 1000}
+        return entry | ({"environment": variables} if variables else {})
+    entry = {"command": argv[0], "args": argv[1:]}
+    needed = _server_variables(project, agent)
+    # Codex starts a server with a bare environment, and Gemini CLI drops what looks secret.
+    if binding.client == "codex":
+        entry["env_vars"] = sorted({*needed, *_GATEWAY_VARIABLES})
+        return entry | {"required": True, "startup_timeout_sec": _START_TIMEOUT}
+    if binding.client == "gemini":
+        variables = {name: f"${{{name}}}" for name in needed} | variables
+        if binding.form is Form.PORTABLE or "GATELIST_DATABASE_URL" in os.environ:
+            variables["GATELIST_DATABASE_URL"] = "${GATELIST_DATABASE_URL:-}"
+    return entry | ({"env": variables} if variables else {})
+
+
+def _hook_group(binding: Binding, event: str) -> dict[str, Any]:
+    matcher = LAYOUTS[binding.client].events[event]
+    return {**({"matcher": matcher} if matcher else {}), "hooks": [hook_handler(binding)]}
+
+
+def _hook_table(binding: Binding, event: str) -> str:
+    group = _hook_group(binding, event)
+    tables = {f"hooks.{event}": group, f"hooks.{event}.hooks": group.pop("hooks")[0]}
+    # For text and numbers, JSON is TOML.
+    return "".join(
+        f"[[{name}]]\n"
+        + "".join(
+            f"{key} = {json.dumps(each, ensure_ascii=False)}\n" for key, each in table.items()
+        )
+        for name, table in tables.items()
+    )
+
+
+def _server_variables(project: Project, agent: str) -> list[str]:
+    specs = project.servers_of(agent).values()
+    return sorted({name for spec in specs for name in re.findall(r"\$\{(\w+)", repr(spec))})

@@ -6,8 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from gatelist.config.documents import Problem
+from gatelist.config.binding import load_bound, load_outside, under_policy
+from gatelist.config.documents import Problem, read_document
 from gatelist.config.loader import Config, find_policy_file, load_config
+from gatelist.config.locations import Reader
 from gatelist.config.own_files import LOCK_FILE, own_files, state_dir
 from gatelist.config.servers import ServerSpec, is_switched_on
 from gatelist.inventory.disk import Disk
@@ -25,15 +27,15 @@ class Project:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.root = config.root
-        self.file = config.root / config.document.name
+        self.root = config.working_root
+        self.file = config.file
         self.lock_file = config.root / LOCK_FILE
         self.default_agent: str | None = config.data.get("default_agent")
         self.model: str | None = config.data.get("model")
         self.channels = tuple(config.profiles.channels)
         self.warnings: Sequence[Problem] = config.warnings
         self.plugins = _load_plugins(config)
-        skill_dirs = [SkillDir(path) for path in config.skill_dirs]
+        skill_dirs = [SkillDir(path) for path in self._skill_dirs]
         for name, plugin in self.plugins.items():
             skill_dirs += [SkillDir(path, name) for path in plugin.skill_dirs]
             if "skills" not in plugin.facts.gives:
@@ -41,17 +43,38 @@ class Project:
         self.skills = SkillLibrary(skill_dirs, self.root, list(self.plugins))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
+    def load(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        read: Reader = read_document,
+        alone: bool = False,
+    ) -> Self:
         """Load a policy file, a folder's, or the one that the command line would find.
 
+        The outer ceilings bind it, and so does the main checkout's policy in a linked worktree.
+        With `alone` it is the file and its includes only, which is the same on every machine.
         Raises ConfigError, with file and line, for any mistake.
         """
-        project = cls(load_config(find_policy_file(path)))
+        project = cls((load_config if alone else load_bound)(find_policy_file(path), read))
         for warning in project.warnings:
             from logging import getLogger
 
             getLogger("gatelist").warning("%s", warning)
         return project
+
+    @classmethod
+    def outside(cls, folder: Path, read: Reader = read_document) -> Self:
+        """For work in a folder with no policy: one agent, which only the outer ceilings bind."""
+        return cls(load_outside(folder, read))
+
+    def under(self, file: Path, read: Reader = read_document) -> Self:
+        """This project, with another policy file as further layers.
+
+        Its ceilings bind, and so does its profile of the agent's name, or else its default agent's.
+        Its path patterns start at its own folder. It gives no agent, server or skill.
+        """
+        return type(self)(under_policy(self.config, file, read))
 
     def policy(self, agent: str, channel: str | None = None, via: Sequence[str] = ()) -> Policy:
         """`via` names the agents that delegated to this one, outermost first."""
@@ -62,7 +85,8 @@ class Project:
             own_files=lambda: self._own_files,
             plugins={name: plugin.facts for name, plugin in self.plugins.items()},
             closed_servers=self._closed_servers(agent),
-            source=self.config.document.source(),
+            source=self.config.source(),
+            checkouts=tuple(map(os.fspath, self.config.checkouts)),
         )
         return Policy(self.config.profiles, around, agent, channel, via)
 
@@ -80,25 +104,34 @@ class Project:
 
     @cached_property
     def state_dir(self) -> Path:
-        return state_dir(self.root)
+        return state_dir(self.config.root)
 
     @property
     def watched(self) -> list[Path]:
         """The files and folders that a change of policy can come from. Some may not exist."""
-        folders = [*self.config.agent_dirs, *self.config.skill_dirs]
-        return [
+        policies = (self.config, *self.config.further)
+        paths = [
             self.file,
+            *(part.path for each in policies for part in each.parts),
+            *self.config.absent,
             self.lock_file,
-            *folders,
+            *(folder for each in policies for folder in each.agent_dirs),
+            *self._skill_dirs,
             *(each.folder for each in self.plugins.values()),
         ]
+        return list(dict.fromkeys(paths))
+
+    @property
+    def _skill_dirs(self) -> list[Path]:
+        """A client in a linked worktree loads the skills that it finds there."""
+        root, written = self.config.root, self.config.skill_dirs
+        here = [self.root / path.relative_to(root) for path in written if path.is_relative_to(root)]
+        return [*written] if self.root == root else [*here, *written]
 
     @cached_property
     def servers(self) -> Mapping[str, ServerSpec]:
         """The servers that are defined for every agent."""
-        servers = self._specs(
-            self.config.data.get("servers", {}), self.config.document.source, "servers"
-        )
+        servers = self._specs(self.config.data.get("servers", {}), self.config.source, "servers")
         for plugin in self.plugins.values():
             servers.update(plugin.servers)
         return servers
@@ -139,7 +172,7 @@ class Project:
             for name in profile.data["mcp"].get("servers", {})
         }
         for name in self.config.data.get("servers", {}):
-            source = self.config.document.source("servers", name)
+            source = self.config.source("servers", name)
             defined[name] = f"the server '{name}' is switched off", source
         return defined
 
@@ -150,7 +183,7 @@ class Project:
     @cached_property
     def _own_files(self) -> OwnFiles:
         trusted = [each.folder for each in self.plugins.values() if each.facts.trust != "untrusted"]
-        return own_files(self.config, self.file, trusted)
+        return own_files(self.config, trusted)
 
 
 def _load_plugins(config: Config) -> Mapping[str, "Plugin"]:

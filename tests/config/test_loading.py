@@ -68,7 +68,7 @@ AGENT = "agents:\n  a:\n    "
         ("version: 2", 1, "reads version 1"),
         ("- a", 1, "must be a mapping"),
         ("toolsets: {full: [read]}", 1, "built in"),
-        ("ceiling: {extends: a}", 1, "unknown key 'extends'"),
+        ("ceiling: {extends: a}", 1, "only an agent extends other agents"),
         ("servers:\n  s: {args: [x]}", 2, "either 'command' or 'url'"),
         ("servers:\n  s: {command: x, includeTools: [a]}", 2, "unknown key 'includeTools'"),
         ("servers:\n  s: {command: x, disabled: yes}", 2, "true or false"),

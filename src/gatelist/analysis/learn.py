@@ -210,7 +210,7 @@ def _with_profile(project: Project, agent: str, written: Mapping[str, Any]) -> P
     config = project.config
     own = config.profiles.agents[agent]
     data = checked_profile({**written, "id": agent})
-    agents = {**config.profiles.agents, agent: Profile(own.label, data, own.toolsets, own.locate)}
+    agents = {**config.profiles.agents, agent: own.with_data(data)}
     return Project(config._replace(profiles=config.profiles._replace(agents=agents)))
 
 

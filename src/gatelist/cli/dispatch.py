@@ -18,6 +18,7 @@ COMMANDS = {
     "explain": "give one verdict and its trail",
     "call": "make one real call through the gate",
     "doctor": "list what is installed and what is wrong",
+    "presets": "list the built-in presets, or print one",
     "migrate": "rewrite older profiles",
     "schema": "print the JSON Schema of the policy file",
     "serve": "run the MCP gateway",

@@ -1,14 +1,19 @@
 """Reads gatelist.yaml and the agent files into checked profiles."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gatelist.config.checkouts import Worktree, worktree_at
 from gatelist.config.documents import Document, Problem, parse_yaml, read_document
-from gatelist.config.schema import AGENT_FILE, PROJECT
-from gatelist.policy.blocks import Toolsets
+from gatelist.config.includes import Merged, Part, read_filled, with_includes
+from gatelist.config.locations import Reader
+from gatelist.config.locations import anchored as anchored
+from gatelist.config.locations import shown_name as shown_name
+from gatelist.config.presets import Presets
+from gatelist.config.schema import AGENT_FILE
 from gatelist.policy.errors import ConfigError, suggest
 from gatelist.policy.layers import Profiles
 from gatelist.policy.lists import BUILT_IN_TOOLSETS, Place
@@ -20,8 +25,6 @@ POLICY_FILE = "gatelist.yaml"
 DEFAULT_SKILL_DIR = ".agents/skills"
 DEFAULT_AGENT_DIR = ".gatelist/agents"
 PROFILE_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
-
-Reader = Callable[[Path, str], Document]
 
 
 class Written(NamedTuple):
@@ -44,15 +47,59 @@ class Written(NamedTuple):
         ]
 
 
+class Setting(NamedTuple):
+    """Where a policy is applied, if that is more than its own folder."""
+
+    working_root: Path  # messages name files from here
+    checkouts: tuple[Path, ...]  # where path patterns start: the policy's folder, then its copies
+    further: bool = False  # it binds beside another policy, so its layers carry its name
+
+
 class Config(NamedTuple):
-    root: Path
-    document: Document
-    data: Mapping[str, Any]  # gatelist.yaml, checked and normalised
+    root: Path  # the policy's folder
+    merged: Merged
     profiles: Profiles
     written: Mapping[Profile, Written]
     skill_dirs: Sequence[Path]
     agent_dirs: Sequence[Path]
     warnings: Sequence[Problem]
+    # Loading this file again gives the next version. In a linked worktree it may be that one's.
+    file: Path
+    # Where relative paths and servers start: `root`, or that folder in a linked worktree.
+    working_root: Path
+    # With linked worktrees: `root`, then that folder in each of them.
+    checkouts: tuple[Path, ...] = ()
+    pointers: tuple[Path, ...] = ()  # git's files that tie those to the main checkout
+    register: Path | None = None  # the folder where git lists them, which a reloader watches
+    further: tuple["Config", ...] = ()  # the other policies that bind, outer ceilings included
+    absent: tuple[Path, ...] = ()  # files that would bind if they existed
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """The policy file, then the files that it includes."""
+        return self.merged.parts
+
+    @property
+    def document(self) -> Document:
+        return self.parts[0].document
+
+    @property
+    def data(self) -> Mapping[str, Any]:
+        """The policy, checked and normalised, with the names and tests that its includes add."""
+        return self.merged.data
+
+    def source(self, *place: str | int) -> str:
+        """`file:line` of a place in `data`."""
+        return self.merged.source(*place)
+
+    def under(self, other: "Config", *, binds: bool = True) -> "Config":
+        """With another policy's layers. One that only repeats this need not bind."""
+        added = (other.profiles._replace(further=()), *other.profiles.further) if binds else ()
+        return self._replace(
+            profiles=self.profiles._replace(further=(*self.profiles.further, *added)),
+            further=(*self.further, other, *other.further),
+            warnings=[*self.warnings, *(other.warnings if binds else ())],
+        )
 
 
 def find_policy_file(given: str | os.PathLike[str] | None = None) -> Path:
@@ -62,96 +109,178 @@ def find_policy_file(given: str | os.PathLike[str] | None = None) -> Path:
     if given is not None:
         path = Path(os.path.abspath(os.path.expanduser(given)))
         return path / POLICY_FILE if path.is_dir() else path
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if os.path.lexists(folder / POLICY_FILE):
-            return folder / POLICY_FILE
-        if (folder / "gatelist.yml").exists():
-            # Walking past it would apply some other folder's policy.
-            raise ConfigError(f"rename it to {POLICY_FILE}.", str(folder / "gatelist.yml"))
+    if found := nearest_policy_file(Path.cwd()):
+        return found
     raise ConfigError(
         f"there is no {POLICY_FILE} in this folder or above it. "
         "Run `gatelist init`, or name one with -c FILE."
     )
 
 
-def load_config(file: Path, read: Reader = read_document) -> Config:
+def nearest_policy_file(start: Path) -> Path | None:
+    """Upwards from a folder. A linked worktree that has none has its main checkout's."""
+    for folder in (start, *start.parents):
+        if os.path.lexists(folder / POLICY_FILE):
+            return folder / POLICY_FILE
+        if (folder / "gatelist.yml").exists():
+            # Walking past it would apply some other folder's policy.
+            raise ConfigError(f"rename it to {POLICY_FILE}.", str(folder / "gatelist.yml"))
+        worktree = worktree_at(folder)
+        if worktree and (found := main_policy(start / POLICY_FILE, worktree)):
+            return found
+    return None
+
+
+def main_policy(file: Path, worktree: Worktree) -> Path | None:
+    """What would be found in the main checkout, at the place of a file of this worktree."""
+    twin = worktree.in_main(file)
+    folders = (each for each in twin.parents if each.is_relative_to(worktree.main))
+    candidates = (each / POLICY_FILE for each in folders) if file.name == POLICY_FILE else [twin]
+    return next(filter(os.path.lexists, candidates), None)
+
+
+def load_config(file: Path, read: Reader = read_document, setting: Setting | None = None) -> Config:
+    """One policy with its includes, and nothing of this machine: `load_bound` adds that."""
     if not os.path.lexists(file):
         raise ConfigError("there is no such policy file. `gatelist init` writes one.", str(file))
-    return _build(read(file, file.name), file.parent.resolve(), read)
+    file = file.parent.resolve() / file.name
+    document = read(file, shown_name(file, setting.working_root if setting else file.parent))
+    return build_config(file, document, read, setting)
 
 
 def parse_config(text: str, root: Path, name: str = POLICY_FILE) -> Config:
     """Load a policy that is not on disk, as if it stood in `root`."""
-    return _build(parse_yaml(text, name), root.resolve())
+    return build_config(root.resolve() / name, parse_yaml(text, name))
 
 
-def shown_name(path: str | os.PathLike[str], root: Path) -> str:
-    return os.fspath(path).removeprefix(os.path.join(root, ""))
+def load_ceilings(file: Path, root: Path, read: Reader) -> Config:
+    """Only the ceilings of a file and its includes. Their path patterns start at `root`."""
+    merged = with_includes(file, read_filled(file, str(file), read), root, read)
+    compiler = _Compiler(merged, read, Setting(root, (), further=True))
+    profiles = Profiles(None, {}, {}, merged.source(), tuple(compiler.ceilings()))
+    warnings = compiler.warnings()
+    if not profiles.ceilings and merged.data.keys() - {"version", "$schema"}:
+        message = "only 'ceiling' counts in this file, and it has none."
+        warnings.append(Problem(message, merged.source()))
+    return Config(root, merged, profiles, compiler.written, (), (), warnings, file, root)
 
 
-def anchored(path: str, root: Path) -> Path:
-    return Path(os.path.normpath(root / os.path.expanduser(path)))
-
-
-def _build(document: Document, root: Path, read: Reader = read_document) -> Config:
-    data = document.read(PROJECT)
-    toolsets = {**BUILT_IN_TOOLSETS, **data.get("toolsets", {})}
-    written: dict[Profile, Written] = {}
-
-    def compiled(label: str, profile: Mapping[str, Any], where: Written) -> Profile:
-        result = _compile(label, profile, toolsets, where)
-        written[result] = where
-        return result
-
-    ceiling = None
-    if "ceiling" in data:
-        ceiling = compiled("ceiling", data["ceiling"], Written(document, ("ceiling",)))
+def build_config(
+    file: Path,
+    document: Document,
+    read: Reader = read_document,
+    setting: Setting | None = None,
+) -> Config:
+    root = file.parent
+    setting = setting or Setting(root, ())
+    working_root = setting.working_root
+    merged = with_includes(file, document, working_root, read)
+    compiler = _Compiler(merged, read, setting)
+    ceilings = compiler.ceilings()
+    own_ceiling = ceilings.pop(0) if "ceiling" in merged.data else None
     channels = {
-        name: compiled(f"channel {name}", profile, Written(document, ("channels", name)))
-        for name, profile in data.get("channels", {}).items()
+        name: compiler.compiled(
+            f"channel {name}", profile, Written(*merged.origin("channels", name))
+        )
+        for name, profile in merged.data.get("channels", {}).items()
     }
-    agent_dirs = [anchored(path, root) for path in data.get("agent_dirs", [DEFAULT_AGENT_DIR])]
+    agent_dirs = _folders(merged, "agent_dirs", DEFAULT_AGENT_DIR, root)
     agents: dict[str, Profile] = {}
-    for name, profile, where in _agents(document, data, agent_dirs, root, read):
+    for name, profile, where in _agents(merged, agent_dirs, working_root, read):
         source = where.document.source(*where.place, "id")
         if name in agents:
             message = f"the agent '{name}' is also defined at {agents[name].locate()}. Keep one."
             raise ConfigError(message, source)
         if profile.get("id") not in (None, "", name):
             raise ConfigError(f"the id '{profile['id']}' must be '{name}', or left out.", source)
-        agents[name] = compiled(f"agent {name}", {**profile, "id": name}, where)
-    profiles = Profiles(ceiling, channels, agents, document.source("agents"))
-    _check_references(document, data, profiles)
-    skill_dirs = [anchored(path, root) for path in data.get("skill_dirs", [DEFAULT_SKILL_DIR])]
-    warnings = [
-        Problem(
-            f"'{block}' is a bare list, the older form. `gatelist migrate` rewrites it.",
-            profile.locate(block),
-        )
-        for profile, where in written.items()
-        for block in where.bare_lists
-    ]
-    return Config(root, document, data, profiles, written, skill_dirs, agent_dirs, warnings)
+        agents[name] = compiler.compiled(f"agent {name}", {**profile, "id": name}, where)
+    profiles = Profiles(
+        own_ceiling,
+        channels,
+        agents,
+        document.source("agents"),
+        tuple(ceilings),
+        merged.data.get("default_agent"),
+    )
+    _check_references(merged, profiles)
+    skill_dirs = _folders(merged, "skill_dirs", DEFAULT_SKILL_DIR, root)
+    written, warnings = compiler.written, compiler.warnings()
+    return Config(
+        root,
+        merged,
+        profiles,
+        written,
+        skill_dirs,
+        agent_dirs,
+        warnings,
+        file,
+        working_root,
+        setting.checkouts,
+    )
 
 
-def _compile(label: str, profile: Mapping[str, Any], toolsets: Toolsets, where: Written) -> Profile:
-    document, place = where
-    with document.locating(*place):
-        return Profile(label, with_defaults(profile), toolsets, partial(document.source, *place))
+def _folders(merged: Merged, key: str, default: str, root: Path) -> list[Path]:
+    return [anchored(path, root) for path in merged.folders(key, default)]
+
+
+class _Compiler:
+    """Compiles the profiles of one policy."""
+
+    def __init__(self, merged: Merged, read: Reader, setting: Setting) -> None:
+        self.written: dict[Profile, Written] = {}
+        self._parts = merged.parts
+        self._toolsets = {**BUILT_IN_TOOLSETS, **merged.data.get("toolsets", {})}
+        self._presets = Presets(read)
+        self._roots = tuple(map(os.fspath, setting.checkouts))
+        self._named = setting.further
+
+    def ceilings(self) -> list[Profile]:
+        return [
+            self.compiled(
+                "ceiling", data["ceiling"], Written(document, ("ceiling",)), included=n > 0
+            )
+            for n, (_, document, data) in enumerate(self._parts)
+            if "ceiling" in data
+        ]
+
+    def compiled(
+        self, label: str, data: Mapping[str, Any], where: Written, *, included: bool = False
+    ) -> Profile:
+        document, place = where
+        if self._named:
+            files = (part.path for part in self._parts if part.document is document)
+            label = f"{label} of {next(files, self._parts[0].path)}"
+        elif included:
+            # By its name from the policy, so that it is the same in every checkout.
+            path = next(part.path for part in self._parts if part.document is document)
+            name = os.path.relpath(path, self._parts[0].path.parent)
+            label = f"{label} of {document.name if os.path.isabs(document.name) else name}"
+        with document.locating(*place):
+            locate = partial(document.source, *place)
+            profile = Profile(label, with_defaults(data), self._toolsets, locate, roots=self._roots)
+        profile.presets = self._presets.of(profile)
+        self.written[profile] = where
+        return profile
+
+    def warnings(self) -> list[Problem]:
+        return [
+            Problem(
+                f"'{block}' is a bare list, the older form. `gatelist migrate` rewrites it.",
+                profile.locate(block),
+            )
+            for profile, where in self.written.items()
+            for block in where.bare_lists
+        ]
 
 
 def _agents(
-    document: Document,
-    data: Mapping[str, Any],
-    agent_dirs: Sequence[Path],
-    root: Path,
-    read: Reader,
+    merged: Merged, agent_dirs: Sequence[Path], shown_from: Path, read: Reader
 ) -> Iterator[tuple[str, Mapping[str, Any], Written]]:
-    for name, profile in data.get("agents", {}).items():
-        yield name, profile, Written(document, ("agents", name))
+    for name, profile in merged.data.get("agents", {}).items():
+        yield name, profile, Written(*merged.origin("agents", name))
     for folder in dict.fromkeys(agent_dirs):
         for name, path in _agent_files(folder):
-            own = read(path, shown_name(path, root))
+            own = read(path, shown_name(path, shown_from))
             if own.value is None:
                 # A file that was cut short must not become an agent with no limits.
                 raise ConfigError("the profile is empty. Write {} for no limits.", own.source())
@@ -176,11 +305,13 @@ def _agent_files(folder: Path) -> Iterator[tuple[str, Path]]:
             yield entry.stem, entry
 
 
-def _check_references(document: Document, data: Mapping[str, Any], profiles: Profiles) -> None:
+def _check_references(merged: Merged, profiles: Profiles) -> None:
+    data = merged.data
+
     def require(kind: str, name: str, known: Mapping[str, Profile], *place: str | int) -> None:
         if name not in known:
             message = f"unknown {kind} '{name}'. {suggest(name, known)}"
-            raise ConfigError(message, document.source(*place))
+            raise ConfigError(message, merged.source(*place))
 
     for agent in profiles.agents:
         profiles.lineage(agent)

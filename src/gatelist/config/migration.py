@@ -14,6 +14,7 @@ import yaml
 
 from gatelist.config.documents import Document, is_json, parse_json, parse_yaml, read_text
 from gatelist.config.loader import Config, Written
+from gatelist.config.locations import anchored
 from gatelist.config.schema import AGENT_FILE, PROJECT
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
@@ -57,9 +58,9 @@ def plan_migrations(config: Config) -> list[Migration]:
 
 def _migration(config: Config, profiles: Sequence[Written]) -> Migration:
     document = profiles[0].document
-    path = config.root / document.name
+    path = anchored(document.name, config.root)
     old = read_text(path, document.name)
-    shape = PROJECT if document is config.document else AGENT_FILE
+    shape = PROJECT if profiles[0].place else AGENT_FILE
     try:
         new = _rewrite_json(old) if is_json(path) else _rewrite_yaml(old, profiles)
         after: Document = (parse_json if is_json(path) else parse_yaml)(new, document.name)

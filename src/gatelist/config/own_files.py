@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import filter as matching
 from pathlib import Path
 
+from gatelist.config.binding import outer_files
 from gatelist.config.loader import POLICY_FILE, Config, anchored
 from gatelist.policy.surroundings import OwnFiles
 
@@ -76,22 +77,40 @@ def state_dir(root: Path) -> Path:
     return state_home() / f"{re.sub(r'[^A-Za-z0-9_.-]', '_', root.name)[:40]}-{digest}"
 
 
-def own_files(config: Config, file: Path, plugin_folders: Iterable[Path]) -> OwnFiles:
-    root, home = config.root, state_home()
-    profiles = config.written
-    hooks = [hook for profile in profiles for each in profile.hooks.values() for hook in each]
-    paths: list[Path | str] = [
-        file,
+def own_files(config: Config, plugin_folders: Iterable[Path]) -> OwnFiles:
+    root, here, home = config.root, config.working_root, state_home()
+    policies = (config, *config.further)
+    files = [
         root / LOCK_FILE,
-        state_dir(root) if root.is_relative_to(home.resolve()) else home,
-        *config.agent_dirs,
-        # A profile may be a link to a file elsewhere.
-        *{root / written.document.name for written in profiles.values()},
         *plugin_folders,
-        *wiring_files(root),
-        *(script for hook in hooks for script in hook_scripts(hook.command, root)),
+        *(path for each in policies for path in _policy_files(each, here)),
     ]
-    return OwnFiles(tuple(map(str, paths)), names=(POLICY_FILE,))
+    if here != root:
+        files += [here / path.relative_to(root) for path in files if path.is_relative_to(root)]
+    # A policy that was met on the way has its own lock and wiring.
+    folders = dict.fromkeys([here, *(each.root for each in policies)])
+    paths: list[Path | str] = [
+        *files,
+        state_dir(root) if here.is_relative_to(home.resolve()) else home,
+        *outer_files(),
+        *(folder / LOCK_FILE for folder in folders),
+        *(path for folder in folders for path in wiring_files(folder)),
+    ]
+    return OwnFiles(
+        tuple(dict.fromkeys(map(str, paths))),
+        names=(POLICY_FILE,),
+        pointers=tuple(os.fspath(path) for each in policies for path in each.pointers),
+    )
+
+
+def _policy_files(config: Config, shown_from: Path) -> Iterator[Path]:
+    yield from (part.path for part in config.parts)
+    yield from config.agent_dirs
+    for profile, written in config.written.items():
+        # A profile may be a link to a file elsewhere.
+        yield anchored(written.document.name, shown_from)
+        for hook in (hook for hooks in profile.hooks.values() for hook in hooks):
+            yield from hook_scripts(hook.command, config.root)
 
 
 def wiring_files(root: Path) -> Iterator[str]:

@@ -76,6 +76,7 @@ _TEST = record(
 PROJECT = record(
     {
         **_HEADER,
+        "include": NAMES.about("Other policy files. Each one's ceiling is a further layer."),
         "model": WORD.about("For chat: any pydantic-ai model name."),
         "default_agent": WORD.about("For a client that names no agent."),
         "skill_dirs": NAMES.about("Folders of skills. Default: .agents/skills"),

@@ -37,13 +37,13 @@ class Plugin(NamedTuple):
 def load_plugin(name: str, config: Config) -> Plugin:
     entry = config.data["plugins"][name]
     trust = entry.get("trust", "untrusted")
-    source = config.document.source("plugins", name, "trust")
+    source = config.source("plugins", name, "trust")
     folder = anchored(entry["path"], config.root)
     if trust == "untrusted":
         return Plugin(name, folder, PluginFacts(trust, frozenset(), source, {}), [], {})
     if not folder.is_dir():
         message = f"the plugin's folder '{entry['path']}' does not exist."
-        raise ConfigError(message, config.document.source("plugins", name, "path"))
+        raise ConfigError(message, config.source("plugins", name, "path"))
     reader = _PluginReader(name, folder, config.root)
     gives = _GIVEN_BY_TRUST[trust] & reader.permissions()
     return Plugin(

@@ -1,16 +1,17 @@
 """Which profiles bind an agent. This is all the composition there is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from gatelist.policy.errors import ConfigError, suggest
 from gatelist.policy.profile import Profile
+from gatelist.policy.schema import names_preset
 
 MAX_DELEGATION_DEPTH = 32
 
 
 class Stack(NamedTuple):
-    shared: tuple[Profile, ...]  # the ceiling and the channel
+    shared: tuple[Profile, ...]  # the further policies' layers, the ceilings and the channel
     delegators: tuple[Profile, ...]
     own: tuple[Profile, ...]  # what the agent extends, then the agent itself
 
@@ -27,14 +28,23 @@ class Profiles(NamedTuple):
     channels: Mapping[str, Profile]
     agents: Mapping[str, Profile]
     source: str
+    included: tuple[Profile, ...] = ()  # the ceilings of included files
+    default_agent: str | None = None
+    further: tuple["Profiles", ...] = ()  # of other policies that bind too
+
+    @property
+    def ceilings(self) -> tuple[Profile, ...]:
+        """This policy's own, without their presets."""
+        return (*self.included, self.ceiling) if self.ceiling else self.included
 
     def stack(self, agent: str, channel: str | None, via: Sequence[str]) -> Stack:
         """`via` lists the agents that delegated, outermost first."""
         if len(via) > MAX_DELEGATION_DEPTH:
             raise ConfigError(f"delegation goes at most {MAX_DELEGATION_DEPTH} deep.", self.source)
-        shared = [self.ceiling] if self.ceiling else []
+        shared = [layer for other in self.further for layer in other._beside(agent, channel, via)]
+        shared += _with_presets(self.ceilings)
         if channel is not None:
-            shared.append(_named("channel", channel, self.channels, self.source))
+            shared += _with_presets([_named("channel", channel, self.channels, self.source)])
         delegators: list[Profile] = []
         for parent, child in zip(via, [*via[1:], agent], strict=False):
             lineage = self.lineage(parent)
@@ -42,8 +52,16 @@ class Profiles(NamedTuple):
                 delegators += lineage
         return Stack(tuple(shared), tuple(delegators), self.lineage(agent))
 
+    def _beside(self, agent: str, channel: str | None, via: Sequence[str]) -> tuple[Profile, ...]:
+        """What binds another policy's agent here: the profile of its name, or else the default."""
+        channel = channel if channel in self.channels else None
+        known = [name if name in self.agents else self.default_agent for name in (*via, agent)]
+        if chain := [name for name in known if name]:
+            return self.stack(chain[-1], channel, chain[:-1]).layers
+        return _with_presets([*self.ceilings, *([self.channels[channel]] if channel else [])])
+
     def lineage(self, agent: str) -> tuple[Profile, ...]:
-        """The profiles that the agent extends, at any depth, and last its own."""
+        """The profiles and presets that the agent extends, at any depth, and last its own."""
         found: dict[str, Profile] = {}
 
         def visit(name: str, path: tuple[str, ...], source: str) -> None:
@@ -55,11 +73,16 @@ class Profiles(NamedTuple):
             if name not in found:
                 profile = _named("agent", name, self.agents, source)
                 for index, base in enumerate(profile.data.get("extends", ())):
-                    visit(base, (*path, name), profile.locate("extends", index))
+                    if not names_preset(base):
+                        visit(base, (*path, name), profile.locate("extends", index))
                 found[name] = profile
 
         visit(agent, (), self.source)
-        return tuple(found.values())
+        return _with_presets(found.values())
+
+
+def _with_presets(profiles: Iterable[Profile]) -> tuple[Profile, ...]:
+    return tuple(layer for profile in profiles for layer in (*profile.presets, profile))
 
 
 def _named(kind: str, name: str, profiles: Mapping[str, Profile], source: str) -> Profile:

@@ -269,7 +269,7 @@ class Policy:
         own = self.layers[-1]
         data = checked_profile({**own.data, "tools": block})
         changed = copy(self)
-        changed.layers = (*self.layers[:-1], Profile(own.label, data, own.toolsets, own.locate))
+        changed.layers = (*self.layers[:-1], own.with_data(data))
         if own in self.stack.delegators:
             changed.layers = (own, *changed.layers)
         return changed

@@ -27,19 +27,34 @@ class _Finding(NamedTuple):
 
 
 class Profile:
-    """`data` has passed `checked_profile`; `locate` turns a place in it into `file:line`."""
+    """`data` has passed `checked_profile`; `locate` turns a place in it into `file:line`.
+
+    Path patterns start at each of `roots`, or with none at the project's root. A preset's `owner`
+    is the profile that extends it.
+    """
 
     def __init__(
-        self, label: str, data: Mapping[str, Any], toolsets: Toolsets, locate: Callable[..., str]
+        self,
+        label: str,
+        data: Mapping[str, Any],
+        toolsets: Toolsets,
+        locate: Callable[..., str],
+        *,
+        roots: Sequence[str] = (),
+        owner: "Profile | None" = None,
     ) -> None:
         self.label = label
+        self.roots = roots
+        self.owner = owner
+        self.presets: tuple[Profile, ...] = ()
         self.data = data
         self.toolsets = toolsets
         self.locate = locate
         self.blocks = Blocks(data, toolsets)
         self.mode: str = data.get("permission_mode", "default")
         self.rules = [
-            Rule(rule, locate("rules", index)) for index, rule in enumerate(data.get("rules", ()))
+            Rule(rule, locate("rules", index), roots)
+            for index, rule in enumerate(data.get("rules", ()))
         ]
         self._rule_patterns = Patterns(rule.pattern for rule in self.rules)
         self._standings: dict[tuple[str, Traits], tuple[Step, Sequence[Rule]]] = {}
@@ -57,6 +72,12 @@ class Profile:
             )
             for event, hooks in data["hooks"].items()
         }
+
+    def with_data(self, data: Mapping[str, Any]) -> "Profile":
+        """This profile in its place, with its presets, but saying something else."""
+        other = Profile(self.label, data, self.toolsets, self.locate, roots=self.roots)
+        other.presets = self.presets
+        return other
 
     @property
     def limits_skills(self) -> bool:

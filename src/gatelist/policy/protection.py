@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from gatelist.policy.call import Call
+from gatelist.policy.checkouts import with_twins
 from gatelist.policy.decision import Step, Verdict
 from gatelist.policy.keys import Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS
@@ -26,6 +27,8 @@ class Protection:
         }
         self._folders = tuple(f"{path}/" for path in self._paths)
         self._holders = {folder for path in self._paths for folder in _ancestors(path)}
+        self._pointers = {self._fold(path) for path in own.pointers}
+        self._checkouts = [self._fold(folder) for folder in around.checkouts]
         self._source = around.source
 
     def refusal(self, call: Call, traits: Traits) -> Step | None:
@@ -43,7 +46,10 @@ class Protection:
         return None
 
     def _covers(self, call: Call, path: str, *, whole_tree: bool) -> bool:
-        for spelling in map(self._fold, call.spellings(path)):
+        spellings = [self._fold(each) for each in call.spellings(path)]
+        if not self._pointers.isdisjoint(spellings):
+            return True
+        for spelling in with_twins(spellings, self._checkouts, self._root):
             if spelling in self._paths or spelling.startswith(self._folders):
                 return True
             if posixpath.basename(spelling) in self._names:
@@ -51,7 +57,9 @@ class Protection:
             # Much names a folder only to work in it, as `repo_path: .` does. But `.claude` and
             # its kin hold little else than settings.
             is_settings = (within(spelling, self._root) or "").startswith(".")
-            if spelling in self._holders and (whole_tree or is_settings):
+            # Another worktree may be removed whole.
+            is_lost = whole_tree and spelling in spellings
+            if spelling in self._holders and (is_lost or is_settings):
                 return True
         return False
 

@@ -7,10 +7,12 @@ from typing import Any
 
 from gatelist.policy.arguments import argument_text, normal_host
 from gatelist.policy.call import Call, Subject
+from gatelist.policy.checkouts import checkouts_holding
 from gatelist.policy.decision import Verdict
 from gatelist.policy.paths import PathPatterns
 from gatelist.policy.patterns import Patterns, matches_everything
 from gatelist.policy.shape import scalar_text
+from gatelist.policy.surroundings import Surroundings
 
 # The first three of each are how a policy writes the flag.
 _FLAGS = (("true", "yes", "on", "1", "t", "y"), ("false", "no", "off", "0", "f", "n"))
@@ -18,12 +20,15 @@ _OUTCOMES = {Verdict.ALLOW: "allowed", Verdict.ASK: "held for approval", Verdict
 
 
 class Rule:
-    def __init__(self, written: Mapping[str, Any], source: str) -> None:
+    """Its path patterns start at each of `roots`, or with none at the project's root."""
+
+    def __init__(self, written: Mapping[str, Any], source: str, roots: Sequence[str] = ()) -> None:
         when = written.get("when", {})
         self.pattern: str = written["pattern"]
         self.when: Mapping[str, Any] = when
         self.action = Verdict(written["action"])
         self.source = source
+        self.roots = roots
         self.restricts = self.action is not Verdict.ALLOW
         self.commands: tuple[str, ...] = tuple(when.get("command", ()))
         self.paths = (
@@ -86,10 +91,18 @@ class Rule:
         if self.paths is None:
             return True
         call.require_readable_paths()
-        around = call.around
-        return subject.path is not None and self.paths.match(
-            subject.path, around.root, around.files
-        )
+        return subject.path is not None and self.covers(subject.path, call.around)
+
+    def covers(self, path: str, around: Surroundings) -> bool:
+        """Whether the path condition holds for an absolute path."""
+        if self.paths is None:
+            return False
+        roots = [around.root]
+        if self.roots:
+            roots = checkouts_holding(path, self.roots, around.root)
+            if not roots or any(each.startswith("..") for each in self.paths.written):
+                roots += [each for each in self.roots if each in (self.roots[0], around.root)]
+        return any(self.paths.match(path, root, around.files) for root in roots)
 
     def _command_holds(self, call: Call, subject: Subject) -> bool:
         if not self.commands:

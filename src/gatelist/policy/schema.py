@@ -24,6 +24,7 @@ from gatelist.policy.shape import (
 )
 
 MODES = ("default", "plan", "accept_edits", "dont_ask", "bypass")
+PRESET_PREFIX = "preset:"
 BARE_LIST_BLOCKS = ("tools", "skills", "mcp")
 
 
@@ -174,9 +175,44 @@ _MCP = {
     "required": NAMES.about("Servers without which the agent has no tools."),
     "on_missing": choice("no_tools", "refuse"),
 }
+_PRESET = record(
+    {"preset": WORD, "except": list_of(_PATTERN, or_one=True).about("Paths or commands.")},
+    required=("preset",),
+)
+
+
+def names_preset(entry: str | Mapping[str, Any]) -> bool:
+    """Whether an entry of `extends` is a preset, and no agent."""
+    return not isinstance(entry, str) or entry.startswith(PRESET_PREFIX)
+
+
+def _extends(name: Shape) -> Shape:
+    def entry(value: Any, place: Place) -> Any:
+        return (_PRESET if isinstance(value, Mapping) else name).read(value, place)
+
+    listed = list_of(Shape(entry, {"anyOf": [name.schema, _PRESET.schema]}), or_one=True)
+
+    def read(value: Any, place: Place) -> Any:
+        if isinstance(value, str):
+            NAMES.read(value, place)
+        return listed.read([value] if isinstance(value, Mapping) else value, place)
+
+    return Shape(read, listed.schema)
+
+
+def _check_preset_name(name: str, place: Place) -> None:
+    if not names_preset(name):
+        message = (
+            f"only an agent extends other agents. For a preset, write '{PRESET_PREFIX}{name}'."
+        )
+        raise ShapeError(message, place)
+
+
+_PRESET_NAME = Shape(WORD.read, {"type": "string", "pattern": f"^{PRESET_PREFIX}"})
 _LAYER_FIELDS = {
     "name": TEXT,
     "description": TEXT,
+    "extends": _extends(_PRESET_NAME.checked(_check_preset_name)).about("Presets that also bind."),
     "tools": TOOLS,
     "skills": _block("skills", {"categories": NAMES}),
     "mcp": _block("mcp", _MCP),
@@ -191,7 +227,7 @@ AGENT_FIELDS = {
     "id": TEXT,
     "prompt": TEXT,
     "model": TEXT,
-    "extends": NAMES.about("Agents whose limits also bind this one."),
+    "extends": _extends(_PATTERN).about("Agents and presets whose limits also bind this one."),
     "skills": _block(
         "skills", {"categories": NAMES, "preload": NAMES.about("Put in the system prompt.")}
     ),

@@ -1,9 +1,10 @@
 """Which skills a call reaches through their files. Opening those is loading the skill."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gatelist.policy.call import Call
+from gatelist.policy.checkouts import with_twins
 from gatelist.policy.paths import within
 from gatelist.policy.surroundings import SkillFacts
 
@@ -13,13 +14,16 @@ def skills_reached(call: Call) -> list[SkillFacts]:
     # A skill that is moved or copied comes back under another name, which no list denies.
     carried = [path for each in call.commands if each.changes for path in each.reads + each.changes]
     carried += call.paths if call.moves else []
-    found = [
-        skill for path in named for each in call.spellings(path) for skill in _around(call, each)
-    ]
-    for folder in dict.fromkeys(each for path in carried for each in call.spellings(path)):
+    found = [skill for each in _places(call, named) for skill in _around(call, each)]
+    for folder in _places(call, carried):
         if within(folder, call.around.root) and call.around.files.is_dir(folder):
             found += call.around.skills.beneath(folder)
     return list(dict.fromkeys(found))
+
+
+def _places(call: Call, paths: Iterable[str]) -> Iterable[str]:
+    spellings = [each for path in paths for each in call.spellings(path)]
+    return dict.fromkeys(with_twins(spellings, call.around.checkouts, call.around.root))
 
 
 def _around(call: Call, path: str) -> Iterator[SkillFacts]:

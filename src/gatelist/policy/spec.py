@@ -23,7 +23,7 @@ class AgentSpec:
     plugins: dict[str, Any] = field(default_factory=dict)
     rules: list[dict[str, Any]] = field(default_factory=list)
     permission_mode: str = "default"
-    extends: list[str] = field(default_factory=list)
+    extends: list[str | dict[str, Any]] = field(default_factory=list)
     hooks: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

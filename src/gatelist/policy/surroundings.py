@@ -64,6 +64,8 @@ class OwnFiles(NamedTuple):
     paths: tuple[str, ...] = ()
     # Protected in any folder, because the nearest one is what a command finds.
     names: tuple[str, ...] = ()
+    # Git's files that tie a linked worktree to its policy. They may go only with that worktree.
+    pointers: tuple[str, ...] = ()
 
 
 class Surroundings(NamedTuple):
@@ -75,6 +77,8 @@ class Surroundings(NamedTuple):
     # Servers that this agent has no definition of, each with why not and where that is said.
     closed_servers: Mapping[str, tuple[str, str]]
     source: str
+    # With linked worktrees: the project's folder in each checkout. `root` is one of them.
+    checkouts: tuple[str, ...] = ()
 
     def plugin_of(self, item: Item) -> str:
         """A plugin's skills are `PLUGIN/NAME`, and its servers `PLUGIN:NAME`."""

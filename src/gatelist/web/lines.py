@@ -20,8 +20,9 @@ class PolicyLines:
 
     def __init__(self, project: Project, secrets: Secrets) -> None:
         self._secrets = secrets
-        documents = [project.config.document]
-        documents += [written.document for written in project.config.written.values()]
+        configs = (project.config, *project.config.further)
+        documents = [part.document for config in configs for part in config.parts]
+        documents += [each.document for config in configs for each in config.written.values()]
         self._lines: dict[str, str | None] = {}
         for name, document in {each.name: each for each in documents}.items():
             if text := _text_of(document, project.root / name):

@@ -36,7 +36,7 @@ class Side(NamedTuple):
 
 def of_project(old: Version, new: Version) -> Iterator[NotedChange]:
     before, after = old.project, new.project
-    source = after.config.document.source
+    source = after.config.source
     # With no default, a client that names no agent is refused.
     if after.default_agent not in (None, before.default_agent):
         was, now = before.default_agent or "nobody", after.default_agent
@@ -62,7 +62,7 @@ def of_agent(old: Side, new: Side) -> Iterator[NotedChange]:
 
 
 def _skill_dirs(version: Version) -> list[str]:
-    written = version.project.config.data.get("skill_dirs", [DEFAULT_SKILL_DIR])
+    written = version.project.config.merged.folders("skill_dirs", DEFAULT_SKILL_DIR)
     return list(dict.fromkeys(map(os.path.normpath, written)))
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gatelist.analysis.diff import git
 from gatelist.config.documents import read_document
+from gatelist.config.includes import with_includes
 from gatelist.config.loader import (
     DEFAULT_AGENT_DIR,
     DEFAULT_SKILL_DIR,
@@ -113,19 +114,19 @@ def _load_revision(revision: _Revision, mirror: git.RevisionCopy) -> Project:
         mirror.copy(revision.file)
     if not file.is_file():
         raise ConfigError("git has no such file.", os.path.relpath(revision.file, revision.top))
-    data = read_document(file, file.name).read(PROJECT)
+    _copy_includes(revision.file, mirror, set())
+    merged = with_includes(file, read_document(file, file.name), file.parent, read_document)
+    data = merged.data
     plugins = [entry["path"] for entry in data.get("plugins", {}).values()]
     for written in (
-        *data.get("agent_dirs", [DEFAULT_AGENT_DIR]),
-        *data.get("skill_dirs", [DEFAULT_SKILL_DIR]),
+        *merged.folders("agent_dirs", DEFAULT_AGENT_DIR),
+        *merged.folders("skill_dirs", DEFAULT_SKILL_DIR),
         *plugins,
         LOCK_FILE,
     ):
         path = anchored(written, root)
         if os.path.isabs(os.path.expanduser(written)):
-            if mirror.tracks(path):
-                message = f"write '{written}' as a relative path, so that it can be read from git."
-                raise ConfigError(message, file.name)
+            _refuse_if_tracked(written, path, file.name, mirror)
         elif written in plugins and not mirror.tracks(path):
             mirror.borrow(path)
         else:
@@ -134,6 +135,27 @@ def _load_revision(revision: _Revision, mirror: git.RevisionCopy) -> Project:
     for hook in _all_hooks(project):
         _copy_scripts(hook.command, root, revision, mirror)
     return project
+
+
+def _copy_includes(file: Path, mirror: git.RevisionCopy, seen: set[Path]) -> None:
+    """What is wrong with an include is left for the loader to say."""
+    copied = mirror.place(file)
+    if copied.resolve() in seen or not copied.is_file():
+        return
+    seen.add(copied.resolve())
+    for written in read_document(copied, file.name).read(PROJECT).get("include", ()):
+        path = anchored(written, file.parent)
+        if os.path.isabs(os.path.expanduser(written)):
+            _refuse_if_tracked(written, path, file.name, mirror)
+        else:
+            mirror.copy(path)
+            _copy_includes(path, mirror, seen)
+
+
+def _refuse_if_tracked(written: str, path: Path, source: str, mirror: git.RevisionCopy) -> None:
+    if mirror.tracks(path):
+        message = f"write '{written}' as a relative path, so that it can be read from git."
+        raise ConfigError(message, source)
 
 
 def _copy_scripts(command: str, root: Path, revision: _Revision, mirror: git.RevisionCopy) -> None:

@@ -37,7 +37,7 @@ def check_files(project: Project) -> Iterator[Finding]:
                 "warning", message, f"{shown_name(skill.folder / SKILL_FILE, project.root)}:1"
             )
     for key, folders in (("skill_dirs", config.skill_dirs), ("agent_dirs", config.agent_dirs)):
-        for index, folder in enumerate(folders if key in config.data else ()):
+        for index, folder in enumerate(folders[: len(config.data.get(key, ()))]):
             source = config.document.source(key, index)
             if not folder.is_dir():
                 yield Finding(

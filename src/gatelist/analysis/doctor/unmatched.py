@@ -47,10 +47,9 @@ def check_patterns(project: Project, pool: Pool | None) -> Iterator[Finding]:
     for profile in project.config.written:
         yield from checker.check_lists(profile)
         yield from checker.check_rules(profile)
-    document = project.config.document
     for name, patterns in project.config.data.get("toolsets", {}).items():
         for index, pattern in enumerate(patterns):
-            source = document.source("toolsets", name, index)
+            source = project.config.source("toolsets", name, index)
             yield from checker.check(_ListEntry(pattern, "tools", "toolset", source))
 
 

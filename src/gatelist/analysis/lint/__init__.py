@@ -27,7 +27,7 @@ def lint(project: Project) -> Iterator[Finding]:
 def _profiles(project: Project) -> Iterator[tuple[Profile, tuple[Profile, ...]]]:
     """Each profile, with the others that bind wherever it does."""
     profiles = project.config.profiles
-    ceiling = (profiles.ceiling,) if profiles.ceiling else ()
+    ceiling = profiles.ceilings
     yield from ((profile, ()) for profile in ceiling)
     yield from ((profile, ceiling) for profile in profiles.channels.values())
     for agent in profiles.agents:

@@ -39,12 +39,12 @@ def run(args: argparse.Namespace) -> int:
 def _agents(args: argparse.Namespace) -> Report:
     if args.old is not None:
         raise GatelistError("--agents compares two agents of one project. Name it with -c FILE.")
-    return compare_agents(Project.load(args.config), *args.agents)
+    return compare_agents(Project.load(args.config, alone=True), *args.agents)
 
 
 def _versions(args: argparse.Namespace) -> Report:
     with open_version("HEAD" if args.old is None else args.old, args.config) as old:
         if args.new is None:
-            return compare_versions(old, Version(Project.load(args.config)))
+            return compare_versions(old, Version(Project.load(args.config, alone=True)))
         with open_version(args.new, args.config) as new:
             return compare_versions(old, new)

@@ -16,7 +16,8 @@ from gatelist.analysis.survey import wanted_servers
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import add_json_flag, console, print_json, printable
 from gatelist.cli.terminal.progress import started
-from gatelist.config.loader import find_policy_file, load_config
+from gatelist.config.binding import load_bound
+from gatelist.config.loader import find_policy_file
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.pool import Pool
 from gatelist.policy.errors import ConfigError
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     file = find_policy_file(args.config)
     installed: Mapping[str, Any]
     try:
-        project = Project(load_config(file))
+        project = Project(load_bound(file))
     except ConfigError as error:
         if not file.exists():
             raise

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    project = Project.load(args.config)
+    project = Project.load(args.config, alone=True)
     outcomes = list(_outcomes(project))
     failures = [outcome for outcome in outcomes if not outcome.passed]
     passed = len(outcomes) - len(failures)
@@ -46,7 +46,7 @@ def _outcomes(project: Project) -> Iterator[_TestResult]:
     for index, test in enumerate(project.config.data.get("tests", ())):
         policy = project.policy(test["agent"], test.get("channel"), test.get("via", ()))
         decision = policy.decide(test["key"], test.get("args"))
-        yield _TestResult(test, project.config.document.source("tests", index), decision)
+        yield _TestResult(test, project.config.source("tests", index), decision)
 
 
 def _as_json(outcome: _TestResult) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gatelist.clients.hook.event import BadEvent, Event
 from gatelist.clients.names import DELEGATE, SKILL, our_name
+from gatelist.config.binding import primary_file
 from gatelist.config.own_files import state_dir
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.request import Caller, Request
@@ -26,4 +27,4 @@ def log_failure(policy_file: Path, agent: str | None, event: Event | None, reaso
     rows = RowEncoder(Caller(agent or UNKNOWN, (), None, "hook", conversation))
     refusal = Decision(f"tools:{tool}", Verdict.DENY, reason, policy_file.name)
     row = rows.encode(Request(refusal.key, {}, None, False), refusal, None)
-    open_log(state_dir(policy_file.parent.resolve())).append(row)
+    open_log(state_dir(primary_file(policy_file).parent)).append(row)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from gatelist import __version__
 from gatelist.config import documents
+from gatelist.config.binding import load_bound, primary_file
 from gatelist.config.documents import Document, parse_yaml, read_document, read_text
-from gatelist.config.loader import load_config
 from gatelist.config.own_files import state_dir
 from gatelist.project import Project
 
@@ -21,7 +21,7 @@ MAX_BYTES = 4 * 2**20
 
 
 def load_project(file: Path) -> Project:
-    path = state_dir(file.parent.resolve()) / "parsed.json"
+    path = state_dir(primary_file(file).parent) / "parsed.json"
     old = _entries(path)
     # Only what this run reads is kept, so nothing piles up.
     new: dict[str, str] = {}
@@ -39,7 +39,7 @@ def load_project(file: Path) -> Project:
             new[text] = entry
         return document
 
-    project = Project(load_config(file, read))
+    project = Project(load_bound(file, read))
     if new != old:
         with suppress(OSError):
             _save(path, new)

@@ -1,0 +1,49 @@
+tests:
+  # The root and the home folder.
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf /"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -fr /*"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -r -f / --no-preserve-root"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm --recursive --force //"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "sudo /bin/rm -Rf /"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf /usr"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf build /etc/"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf /home"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf ~"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf ~/"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf ~/*"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm ~ -rf"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf $HOME"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: 'rm -rf "${HOME}/"'}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: 'rm -rf "$HOME"/*'}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "cd ~ && rm -rf ."}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "cd / && rm -rf *"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf ~/src/.."}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "sh -c 'rm -rf ~'"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "find / -delete"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "find ~ -type f -delete"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "find ~ -exec rm -rf {} +"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "chmod -R 000 /"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "chown -R nobody /"}, expect: deny}
+  # Disks.
+  - {agent: destructive, key: "tools:bash", args: {command: "mkfs.ext4 /dev/sda1"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "sudo mkfs -t xfs /dev/nvme0n1"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "dd if=/dev/zero of=/dev/sda bs=1M"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "cat /dev/urandom > /dev/sda"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "shred -n 1 /dev/vda"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "wipefs -a /dev/sdb"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "blkdiscard /dev/nvme0n1"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "sgdisk --zap-all /dev/sda"}, expect: deny}
+  - {agent: destructive, key: "tools:bash", args: {command: "diskutil eraseDisk APFS Empty disk2"}, expect: deny}
+  # Everyday work.
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf build dist node_modules"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf ./out/*"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf /tmp/scratch"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -rf ~/.cache/pip"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "rm -f ~/notes.txt"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "find . -name '*.pyc' -delete"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "find ~ -name '*.toml'"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "chmod -R u+w build"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "dd if=/dev/zero of=disk.img bs=1M count=8"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "mkfs.ext4 disk.img"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "ls / ~"}, expect: allow}
+  - {agent: destructive, key: "tools:bash", args: {command: "echo 'rm -rf /'"}, expect: allow}

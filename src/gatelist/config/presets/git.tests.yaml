@@ -1,0 +1,72 @@
+tests:
+  # Forced pushes.
+  - {agent: git, key: "tools:bash", args: {command: "git push --force"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push -f"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin topic --force"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin topic -f"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push -uf origin topic"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push -fu origin topic"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin topic -vf"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push --force-with-lease origin topic"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin +topic"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin +HEAD:topic"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git push --mirror backup"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git -C ../other -c core.pager=cat push --force"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "/usr/bin/git \"push\" '--force'"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "make && sudo sh -c 'git push -f'"}, expect: deny}
+  - {agent: git, key: "tools:bash", args: {command: "git -c alias.p=push p --force"}, expect: deny}
+  # Deleting a remote branch.
+  - {agent: git, key: "tools:bash", args: {command: "git push origin --delete topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push --delete origin topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push -d origin topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin -d topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin :topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push --prune origin"}, expect: ask}
+  # Pushing to main.
+  - {agent: git, key: "tools:bash", args: {command: "git push origin main"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push -u origin master"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin main --tags"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin HEAD:main"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin topic:refs/heads/main"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git push --all origin"}, expect: ask}
+  # Discarding work.
+  - {agent: git, key: "tools:bash", args: {command: "git reset --hard"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git reset HEAD~3 --hard"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git clean -fd"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git clean -xdf"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git clean -d --force"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout ."}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout -- ."}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout -- src/app.py"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout HEAD -- ."}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout -f topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git switch --discard-changes topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git restore ."}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git restore src/app.py"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git restore --staged --worktree ."}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git stash drop"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git stash clear"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git branch -D topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git branch --delete --force topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git worktree remove --force ../other"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git reflog expire --expire=now --all"}, expect: ask}
+  # Everyday work.
+  - {agent: git, key: "tools:bash", args: {command: "git status"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: 'git commit -m "Never git push --force"'}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git pull --rebase origin main"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git push"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git push -u origin topic"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin fix-main"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin main-menu"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git push --follow-tags origin topic"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git push origin HEAD"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout main"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git checkout -b fix-f"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git switch -c topic"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git reset --soft HEAD~1"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git restore --staged src/app.py"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git clean -n"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git clean -ndx"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git stash pop"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git branch -d topic"}, expect: allow}
+  - {agent: git, key: "tools:bash", args: {command: "git worktree remove ../other"}, expect: allow}

@@ -1,0 +1,54 @@
+tests:
+  # gh reads.
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr list"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr view 12 --comments"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr diff 12"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr checks 12"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh issue list --state open"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh run view 99 --log-failed"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh repo view octo/app"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh search code needle"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh auth status"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app/pulls"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api --paginate repos/octo/app/issues --jq '.[].title'"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh --version"}, expect: allow}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "git status"}, expect: allow}
+  # gh changes nothing.
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr create --fill"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr merge 12"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh -R octo/app pr close 12"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: 'gh issue comment 3 --body "gh pr view"'}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh repo delete octo/app --yes"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh release create v1"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh workflow run deploy.yml"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh secret set TOKEN"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh auth token"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh auth status --show-token"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh alias set ship 'pr merge'"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh some-new-command"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "/usr/bin/gh pr merge 12"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh pr list && gh pr merge 12"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api -X DELETE repos/octo/app"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app/merges -XPOST"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app --method=PATCH"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app/issues -f title=Hi"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app/issues --field title=Hi"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app/issues -if title=Hi"}, expect: deny}
+  - {agent: github-read-only, key: "tools:bash", args: {command: "gh api repos/octo/app/issues --input body.json"}, expect: deny}
+  # GitHub's server, under any name that holds `github`.
+  - {agent: github-read-only, key: "mcp:github/get_file_contents", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:github/list_issues", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:github/search_code", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:github/pull_request_read", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:github/actions_list", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:work-github/get_me", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:github/resources/repo://octo/app", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:slack/post_message", args: {}, expect: allow}
+  - {agent: github-read-only, key: "mcp:github/create_issue", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:github/issue_write", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:github/merge_pull_request", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:github/push_files", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:github/delete_file", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:github/mark_all_notifications_read", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:GitHub/some_new_tool", args: {}, expect: deny}
+  - {agent: github-read-only, key: "mcp:work-github/fork_repository", args: {}, expect: deny}

@@ -91,8 +91,10 @@ class Approvals:
         if not self._database.run(update.returning(asks.c.id)):
             return False
         # The call takes its answer by deleting the row. One that has died lets the row lapse.
-        this_ask = asks.c.id == ask_id
-        while rows := self._database.run(sa.select(self._live(asks)).where(this_ask)):
+        this_ask, patience = asks.c.id == ask_id, Deadline(ASK_LEASE + _POLL)
+        query = sa.select(self._live(asks)).where(this_ask)
+        # A row that outlives this wait has a lease from another version, and its call may be well.
+        while (rows := self._database.run(query)) and patience.remaining:
             if not rows[0][0]:
                 return not self._database.run(asks.delete().where(this_ask).returning(asks.c.id))
             time.sleep(_POLL / 4)

@@ -71,7 +71,7 @@ AGENT = "agents:\n  a:\n    "
         ("ceiling: {extends: a}", 1, "only an agent extends other agents"),
         ("servers:\n  s: {args: [x]}", 2, "either 'command' or 'url'"),
         ("servers:\n  s: {command: x, includeTools: [a]}", 2, "unknown key 'includeTools'"),
-        ("servers:\n  s: {command: x, disabled: yes}", 2, "true or false"),
+        ("servers:\n  s: {command: x, disabled: maybe}", 2, "true or false"),
         ("a: " + "[" * 70 + "]" * 70, 1, "more than 64 levels"),
         (
             "a: &a [x, x]\n" + "".join(f"{n}: &a [*a, *a]\n" for n in range(60)),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from gatelist.config.documents import require_ordinary
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.catalog import Catalog
 from gatelist.policy.errors import ConfigError
@@ -63,6 +64,7 @@ def pin_name(project: Project, agent: str, spec: ServerSpec) -> str:
 
 def read_lock(path: Path) -> dict[str, Definitions]:
     """The pins of each pinned server. With no file there are none."""
+    require_ordinary(path, path.name)
     try:
         lock = json.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

@@ -10,6 +10,10 @@ from gatelist.policy.lists import Place
 from gatelist.policy.shape import Shape, ShapeError
 
 MAX_FILE_BYTES = 8 * 2**20
+# What a YAML file's aliases may add to it, in characters.
+MAX_EXPANSION = 4 * MAX_FILE_BYTES
+
+_HANDED_OVER = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 
 class Problem(NamedTuple):
@@ -45,7 +49,15 @@ class Document(NamedTuple):
             raise ConfigError(error.message, self.source(*within, *error.place)) from None
 
 
+def require_ordinary(path: str | os.PathLike[str], name: str) -> None:
+    """A pipe may never end, so one is read only where a person hands it over, as /dev/stdin."""
+    handed_over = os.fspath(path).startswith(_HANDED_OVER)
+    if os.path.exists(path) and not (os.path.isfile(path) or handed_over):
+        raise ConfigError("cannot read the file: it is not an ordinary file.", f"{name}:1")
+
+
 def read_text(path: str | os.PathLike[str], name: str) -> str:
+    require_ordinary(path, name)
     try:
         if os.path.getsize(path) > MAX_FILE_BYTES:
             raise ConfigError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB.", f"{name}:1")
@@ -70,10 +82,10 @@ def is_json(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith((".json", ".jsonc", ".json5"))
 
 
-def parse_yaml(text: str, name: str) -> Document:
+def parse_yaml(text: str, name: str, max_expansion: int = MAX_EXPANSION) -> Document:
     from gatelist.config.yaml_reader import read_yaml
 
-    value, lines = read_yaml(text, name)
+    value, lines = read_yaml(text, name, max_expansion)
     return Document(value, name, lines)
 
 

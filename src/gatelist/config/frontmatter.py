@@ -6,8 +6,11 @@ import re
 from gatelist.config.documents import Document, parse_yaml
 from gatelist.policy.errors import ConfigError
 
-_OPENING = r"\s*---[ \t]*\n"
-_CLOSING = r"(?m)^(?:---|\.\.\.)[ \t]*$\n?"
+# What aliases may add, in characters. A skill's description goes into every model's context.
+MAX_EXPANSION = 2**16
+
+_OPENING = r"\s*-{3,}[ \t]*\n"
+_CLOSING = r"(?m)^(?:-{3,}|\.\.\.)[ \t]*$\n?"
 # Fields that are prose. A permission field is never guessed at.
 _PROSE = (
     r"(?m)^(description|name|title|summary|argument-hint|when_to_use|compatibility|license|author):"
@@ -26,9 +29,9 @@ def read_frontmatter(text: str, name: str) -> tuple[Document, str]:
         raise ConfigError("the frontmatter is not closed. End it with a '---' line.", f"{name}:1")
     block = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
     try:
-        document = parse_yaml(block, name)
+        document = parse_yaml(block, name, MAX_EXPANSION)
     except ConfigError:
-        document = parse_yaml(re.sub(_PROSE, _quoted, block), name)
+        document = parse_yaml(re.sub(_PROSE, _quoted, block), name, MAX_EXPANSION)
     if not isinstance(document.value, dict | None):
         raise ConfigError("the frontmatter must be 'key: value' lines.", document.source())
     return document._replace(value=document.value or {}), text[closing.end() :]
@@ -37,7 +40,7 @@ def read_frontmatter(text: str, name: str) -> tuple[Document, str]:
 def _quoted(field: re.Match[str]) -> str:
     """People write `description: Two jobs: sort and merge`, which YAML cannot read unquoted."""
     try:
-        parse_yaml(field[0], "")
+        parse_yaml(field[0], "", MAX_EXPANSION)
     except ConfigError:
         lines = field[2].split("\n")
         # An indented `category: ops` may be a field that slipped, so it is not taken for prose.

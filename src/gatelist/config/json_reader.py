@@ -18,7 +18,8 @@ _TOKEN = r"""(?sx)
 
 
 def read_json(text: str, name: str) -> tuple[Any, dict[Place, int]]:
-    lines = _lines(text, name)
+    if not (lines := _lines(text, name)):
+        raise ConfigError("the file is empty.", f"{name}:1")
     try:
         # json5 is a thousand times slower, and most files do not need it.
         return json.loads(text), lines

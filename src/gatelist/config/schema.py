@@ -26,6 +26,7 @@ from gatelist.policy.shape import (
     list_of,
     map_of,
     record,
+    unquoted,
     wrong_type,
 )
 
@@ -33,14 +34,15 @@ FORMAT_VERSION = 1
 
 
 def _version(value: Any, place: Place) -> int:
-    if type(value) is not int:
+    value = unquoted(value)
+    if type(value) not in (int, float):
         raise wrong_type(value, place, f"the number {FORMAT_VERSION}")
     if value != FORMAT_VERSION:
         message = (
             f"this gatelist reads version {FORMAT_VERSION} of the format, not version {value}."
         )
         raise ShapeError(message, place)
-    return value
+    return FORMAT_VERSION
 
 
 def _check_toolsets(toolsets: Mapping[str, Any], place: Place) -> None:

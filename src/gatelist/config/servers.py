@@ -9,6 +9,8 @@ from gatelist.policy.errors import ConfigError
 
 DEFAULT_START_TIMEOUT = 20.0
 DEFAULT_CALL_TIMEOUT = 300.0
+# Always set in a server's definition, as it is for a hook.
+PROJECT_VARIABLE = "GATELIST_PROJECT_DIR"
 
 _VARIABLE = r"\$\{([^}]*)\}"
 
@@ -71,6 +73,8 @@ class ServerSpec(NamedTuple):
 
         def variable(match: re.Match[str]) -> str:
             name, has_default, default = match[1].partition(":-")
+            if name == PROJECT_VARIABLE:
+                return self.root
             if has_default:
                 return environ.get(name) or default
             if name not in environ:

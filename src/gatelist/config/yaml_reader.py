@@ -7,7 +7,7 @@ as it was written.
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -27,8 +27,8 @@ _NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,14})|(-?(?:0|[1-9][0-9]{0,8})\.[0-9]{
 _QUOTE_IT = "A pattern that starts with *, ! or &, or that holds [, ? or ': ', must be in quotes"
 
 
-def read_yaml(text: str, name: str) -> tuple[Any, dict[Place, int]]:
-    builder = _Builder(yaml.parse(text, Loader=_LOADER), name)
+def read_yaml(text: str, name: str, max_expansion: int) -> tuple[Any, dict[Place, int]]:
+    builder = _Builder(yaml.parse(text, Loader=_LOADER), name, max_expansion)
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
@@ -72,13 +72,23 @@ def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> ConfigError:
     return ConfigError(f"not valid YAML: {error.problem}. {hint}.", f"{name}:{number + 1}")
 
 
+class _Anchored(NamedTuple):
+    """A value, and how large it is with its own aliases expanded."""
+
+    value: Any
+    values: int
+    characters: int
+    levels: int
+
+
 class _Builder:
-    def __init__(self, events: Iterator[Any], name: str) -> None:
+    def __init__(self, events: Iterator[Any], name: str, max_expansion: int) -> None:
         self.lines: dict[Place, int] = {}
         self._events = events
         self._name = name
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._count = 0
+        self._anchors: dict[str, _Anchored] = {}
+        self._count = self._characters = self._deepest = 0
+        self._max_expansion = self._room = max_expansion
 
     def _error(self, message: str, event: Any) -> ConfigError:
         return ConfigError(message, f"{self._name}:{_line(event)}")
@@ -95,13 +105,15 @@ class _Builder:
 
     def _value(self, event: Any, place: Place) -> Any:
         self.lines.setdefault(place, _line(event))
-        counted = self._count
+        counted, characters, deepest = self._count, self._characters, self._deepest
         self._count += 1
         if len(place) > MAX_NESTING or counted > MAX_VALUES:
             limits = f"{MAX_NESTING} levels or {MAX_VALUES} values"
             raise self._error(f"the file has more than {limits}.", event)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
+            return self._alias(event, place)
+        self._deepest = len(place)
+        self._characters += 1 + len(getattr(event, "value", ""))
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._error(f"'{event.tag}' reads as a YAML tag. {_QUOTE_IT}.", event)
         if isinstance(event, yaml.ScalarEvent):
@@ -113,19 +125,27 @@ class _Builder:
         else:
             value = self._mapping(place)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._count - counted
+            size = self._count - counted, self._characters - characters, self._deepest - len(place)
+            self._anchors[event.anchor] = _Anchored(value, *size)
+        self._deepest = max(deepest, self._deepest)
         return value
 
-    def _alias(self, event: Any) -> Any:
+    def _alias(self, event: Any, place: Place) -> Any:
         if event.anchor not in self._anchors:
             pattern = f"*{event.anchor}"
             raise self._error(
                 f'{pattern} reads as a YAML alias. Quote the pattern: "{pattern}".', event
             )
-        value, size = self._anchors[event.anchor]
-        self._count += size
-        if self._count > MAX_VALUES:
-            raise self._error(f"the aliases expand to more than {MAX_VALUES} values.", event)
+        value, values, characters, levels = self._anchors[event.anchor]
+        self._count += values
+        self._characters += characters
+        self._room -= characters
+        self._deepest = max(self._deepest, len(place) + levels)
+        if self._count > MAX_VALUES or self._room < 0 or self._deepest > MAX_NESTING:
+            limits = (
+                f"{MAX_VALUES} values, {self._max_expansion} characters or {MAX_NESTING} levels"
+            )
+            raise self._error(f"the aliases expand to more than {limits}.", event)
         return value
 
     def _mapping(self, place: Place) -> dict[str, Any]:
@@ -134,6 +154,7 @@ class _Builder:
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(f"a key must be text. {_QUOTE_IT}.", event)
             key = event.value
+            self._characters += len(key)
             if key in written:
                 first = self.lines[(*place, key)]
                 raise self._error(

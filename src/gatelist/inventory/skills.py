@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from gatelist.config.documents import Document, Problem, read_text
 from gatelist.config.loader import shown_name
 from gatelist.policy.errors import ConfigError
+from gatelist.policy.shape import FLAG
 from gatelist.policy.surroundings import SkillFacts
 
 SKILL_FILE = "SKILL.md"
+MAX_DEPTH = 40
 SKIPPED_FOLDERS = (".git", "node_modules", "__pycache__", ".venv")
 _CATEGORY_PLACES = (("category",), ("metadata", "category"), ("metadata", "hermes", "category"))
 
@@ -23,6 +25,8 @@ class Skill(NamedTuple):
     declared_name: str
     folder: Path
     body: str
+    # `disable-model-invocation`: a person may choose it, and no model is offered it.
+    for_people: bool = False
 
     @property
     def key(self) -> str:
@@ -39,6 +43,7 @@ class _Found(NamedTuple):
     name: str
     folder: str
     real_file: str
+    too_deep: bool = False
 
 
 class SkillLibrary:
@@ -73,15 +78,13 @@ class SkillLibrary:
     @property
     def hidden(self) -> list[Problem]:
         """The skills whose name is taken, but for exact copies of the one that has it."""
-        import filecmp
-
         hidden = []
         withheld = {found for found, each in self._walked if each.withheld}
         for found in (each for each in self._found if each not in withheld):
             first, source = self._by_name.get(found.name), f"{self._shown(found)}:1"
             if first is None:
                 hidden.append(Problem(f"the name '{found.name}' belongs to a plugin.", source))
-            elif first is not found and not filecmp.cmp(first.real_file, found.real_file, False):
+            elif first is not found and not _is_copy(first, found):
                 hidden.append(Problem(f"it is hidden by {self._shown(first)}.", source))
         return hidden
 
@@ -163,6 +166,16 @@ class SkillLibrary:
         return self._loaded[found]
 
 
+def holds_skills(folder: Path) -> bool:
+    return any(_walk(SkillDir(folder)))
+
+
+def _is_copy(first: _Found, second: _Found) -> bool:
+    from filecmp import cmp
+
+    return not (first.too_deep or second.too_deep) and cmp(first.real_file, second.real_file, False)
+
+
 def _is_linked(found: _Found) -> bool:
     return found.real_file != os.path.join(found.folder, SKILL_FILE)
 
@@ -172,7 +185,12 @@ def _walk(skill_dir: SkillDir) -> Iterator[_Found]:
     prefix: tuple[str, ...] = (skill_dir.plugin,) if skill_dir.plugin else ()
     pending = [(top, os.path.realpath(top), prefix)]
     links_followed: set[str] = set()
+    skills: set[tuple[str, ...]] = set()
     for folder, real, parts in pending:
+        if len(parts) > MAX_DEPTH:
+            # It stands for whatever skills are in there, so that their files stay gated.
+            yield _Found("/".join(parts), folder, os.path.join(real, SKILL_FILE), too_deep=True)
+            continue
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError:
@@ -181,9 +199,18 @@ def _walk(skill_dir: SkillDir) -> Iterator[_Found]:
             target = (
                 os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, entry.name)
             )
-            if entry.name == SKILL_FILE and folder != top and os.path.isfile(target):
-                yield _Found("/".join(parts), folder, target)
-            elif os.path.isdir(target) and entry.name not in SKIPPED_FOLDERS:
+            is_folder = os.path.isdir(target)
+            if (
+                entry.name == SKILL_FILE
+                and folder != top
+                and not is_folder
+                and os.path.exists(target)
+            ):
+                is_inner = any(parts[:end] in skills for end in range(len(parts)))
+                if not (is_inner and _is_plain_text(target)):
+                    skills.add(parts)
+                    yield _Found("/".join(parts), folder, target)
+            elif is_folder and entry.name not in SKIPPED_FOLDERS:
                 leads_back = os.path.join(real, "").startswith(os.path.join(target, ""))
                 if entry.is_symlink() and (leads_back or target in links_followed):
                     continue
@@ -191,9 +218,19 @@ def _walk(skill_dir: SkillDir) -> Iterator[_Found]:
                 pending.append((entry.path, target, (*parts, entry.name)))
 
 
+def _is_plain_text(file: str) -> bool:
+    """With no frontmatter, a SKILL.md in another skill's folder is a page or a template of that."""
+    try:
+        return not read_text(file, file).lstrip().startswith("---")
+    except ConfigError:
+        return False
+
+
 def _read(found: _Found, shown: str) -> Skill:
     from gatelist.config.frontmatter import read_frontmatter
 
+    if found.too_deep:
+        raise ConfigError(f"a skill is at most {MAX_DEPTH} folders deep.", f"{shown}:1")
     header, body = read_frontmatter(read_text(found.real_file, shown), shown)
     categories = (_text_at(header, place) for place in _CATEGORY_PLACES)
     description = header.value.get("description")
@@ -204,7 +241,14 @@ def _read(found: _Found, shown: str) -> Skill:
         declared_name=_text_at(header, ("name",)),
         folder=Path(found.folder),
         body=body.strip(),
+        for_people=_is_for_people(header),
     )
+
+
+def _is_for_people(header: Document) -> bool:
+    key = "disable-model-invocation"
+    with header.locating():
+        return header.value.get(key) is not None and FLAG.read(header.value[key], (key,))
 
 
 def _prose(value: Any) -> str:

@@ -12,6 +12,7 @@ from gatelist.policy.lists import Place
 
 Schema = dict[str, Any]
 ID_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
+_FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class ShapeError(ConfigError):
@@ -80,12 +81,21 @@ def _scalar(value: Any, place: Place) -> str:
 
 
 def _flag(value: Any, place: Place) -> bool:
-    if not isinstance(value, bool):
+    flag = _FLAG_WORDS.get(value.strip().lower()) if isinstance(value, str) else value
+    if not isinstance(flag, bool):
         raise wrong_type(value, place, "true or false")
+    return flag
+
+
+def unquoted(value: Any) -> Any:
+    """A number that was typed in quotes is that number."""
+    if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,15}(\.[0-9]+)?\s*", value):
+        return float(value) if "." in value else int(value)
     return value
 
 
 def _positive(value: Any, place: Place) -> float:
+    value = unquoted(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e9:
         raise wrong_type(value, place, "a number above 0")
     return value
@@ -107,11 +117,14 @@ IDENTIFIER = Shape(_identifier, {"type": "string", "pattern": f"^{ID_PATTERN}$"}
 
 
 def choice(*words: str) -> Shape:
+    """In any letter case."""
+    by_lower = {word.lower(): word for word in words}
+
     def read(value: Any, place: Place) -> str:
-        if _text(value, place) not in words:
+        if (word := by_lower.get(_text(value, place).strip().lower())) is None:
             message = f"unknown value '{value}' for {dotted(place)}. {suggest(value, words)}"
             raise ShapeError(message, place)
-        return str(value)
+        return word
 
     return Shape(read, {"enum": list(words)})
 

@@ -6,21 +6,13 @@ from pathlib import Path
 
 from gatelist.cli.exits import OK
 from gatelist.cli.terminal.output import add_json_flag, print_json, warn
-from gatelist.clients.importers.discovery import find_servers
+from gatelist.clients.importers.discovery import find_servers, find_skill_dirs
 from gatelist.clients.importers.render import render_policy
 from gatelist.config.loader import DEFAULT_SKILL_DIR, POLICY_FILE, find_policy_file, parse_config
 from gatelist.config.schema import FORMAT_VERSION
 from gatelist.policy.errors import ConfigError
 from gatelist.project import Project
 
-_CLIENT_SKILL_DIRS = (
-    ".claude/skills",
-    ".codex/skills",
-    ".gemini/skills",
-    ".opencode/skills",
-    ".opencode/skill",
-    "skills",
-)
 _NO_SECRETS = {
     "pattern": "*",
     "when": {"path": [".env", ".env.*", "!.env.example"]},
@@ -51,10 +43,9 @@ def run(args: argparse.Namespace) -> int:
         raise ConfigError("it exists already. Edit it, or move it away first.", file.name)
     root = file.parent
     found = find_servers(root)
-    skill_dirs = [name for name in _CLIENT_SKILL_DIRS if any((root / name).glob("**/SKILL.md"))]
     policy = {
         "version": FORMAT_VERSION,
-        "skill_dirs": [DEFAULT_SKILL_DIR, *skill_dirs],
+        "skill_dirs": [DEFAULT_SKILL_DIR, *find_skill_dirs(root)],
         **({"servers": found.servers} if found.servers else {}),
         "ceiling": {**found.ceiling, "rules": [_NO_SECRETS, *found.ceiling.get("rules", ())]},
     }

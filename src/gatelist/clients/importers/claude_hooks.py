@@ -12,6 +12,10 @@ from gatelist.clients.importers.variables import Scrubber
 
 _EVENTS = {"PreToolUse": "before_tool", "PostToolUse": "after_tool"}
 _MAX_TIMEOUT = 600
+_NO_CONDITION = (
+    "the condition 'if: {}' is left out, so the hook meets every call of its tools. "
+    "Test the call in its command, or write a rule."
+)
 
 
 def add_hooks(draft: Draft, profile: DraftProfile, hooks: Node) -> None:
@@ -22,6 +26,8 @@ def add_hooks(draft: Draft, profile: DraftProfile, hooks: Node) -> None:
             for handler in group.get("hooks").entries() if "hooks" in group.fields() else [group]:
                 if not is_our_hook(handler):
                     _add(draft, profile, event, _patterns(draft, group.get("matcher")), handler)
+                    for condition in (*group.each("if"), *handler.each("if")):
+                        draft.note(condition, _NO_CONDITION.format(condition.text()))
 
 
 def is_our_hook(handler: Node) -> bool:
@@ -48,7 +54,7 @@ def _add(
             limit = {"timeout": round(timeout)} if 1 <= timeout <= _MAX_TIMEOUT else {}
             profile.hooks.setdefault(event, []).append(hook | limit)
         draft.note(handler, "this hook's command is carried over, and will be run. Check it.")
-        draft.note_unread(handler, ("type", "command", "args", "timeout", "async"))
+        draft.note_unread(handler, ("type", "command", "args", "timeout", "async", "if"))
     elif event == "before_tool":
         draft.note(handler, f"a hook of type '{kind}' cannot be run, so its tools ask instead.")
         for pattern in patterns:

@@ -143,5 +143,5 @@ def _path_rules(ours: str, specifier: str, action: str, base: str) -> list[Draft
     when = {"path": [re.sub(r"^[!#]|\[(?![\w.-]+\])|\\(?![^\w\s/])", r"\\\g<0>", path)]}
     if ours in EDITING:
         return [DraftRule(f"tools:{tool}", action, when) for tool in EDITING]
-    # A file that may not be read is closed to searches, edits and the shell's commands as well.
-    return [DraftRule("tools:*" if ours == "read" and restricts else f"tools:{ours}", action, when)]
+    # A file that may not be read is closed to searches, edits, the shell and MCP tools as well.
+    return [DraftRule("*" if ours == "read" and restricts else f"tools:{ours}", action, when)]

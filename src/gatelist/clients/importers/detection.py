@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from gatelist.clients.importers import claude, hermes
+from gatelist.clients.importers import claude, copilot, hermes
 from gatelist.clients.importers.discovery import is_server, server_table
 from gatelist.clients.importers.files import File
 from gatelist.clients.names import TOOLS
@@ -60,6 +60,8 @@ def _owner_by_path(file: File) -> str | None:
 def _agent_format(file: File, hint: str | None) -> str | None:
     fields, keys = file.root.value, file.keys
     tools = fields.get("tools")
+    if keys and (hint == "copilot" or (hint is None and copilot.is_agent(file))):
+        return "copilot"
     if keys & _OPENCODE_AGENT or isinstance(tools, dict) or _is_opencode_list(fields):
         return "opencode"
     if not keys & {"name", "description", "tools", "mode", "model", *_CLAUDE_AGENT}:

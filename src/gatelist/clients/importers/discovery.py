@@ -1,4 +1,4 @@
-"""The MCP servers that a project's clients already have."""
+"""The MCP servers and skills that a project's clients already have."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,17 +8,23 @@ from gatelist.clients.importers.files import File, read_file
 from gatelist.clients.importers.nodes import Node
 from gatelist.clients.importers.servers import ADDRESS_KEYS, add_servers
 from gatelist.config.documents import Problem
+from gatelist.inventory.skills import holds_skills
 from gatelist.policy.errors import ConfigError
 
 SERVER_FILES = {
     ".mcp.json": "mcp",
     ".cursor/mcp.json": "mcp",
     ".vscode/mcp.json": "mcp",
+    "claude_desktop_config.json": "mcp",
     ".gemini/settings.json": "gemini",
     ".codex/config.toml": "codex",
     "opencode.json": "opencode",
     "opencode.jsonc": "opencode",
 }
+_SKILL_DIRS = (
+    *(".claude/skills", ".codex/skills", ".gemini/skills"),
+    *(".opencode/skills", ".opencode/skill", ".github/skills", "skills"),
+)
 
 
 class FoundServers(NamedTuple):
@@ -45,6 +51,10 @@ def find_servers(root: Path) -> FoundServers:
             add_servers(draft, table, dialect)
     ceiling = draft.ceiling.to_dict(draft.servers)
     return FoundServers(draft.servers, ceiling, draft.origins, draft.notes)
+
+
+def find_skill_dirs(root: Path) -> list[str]:
+    return [name for name in _SKILL_DIRS if holds_skills(root / name)]
 
 
 def server_table(file: File) -> Node:

@@ -26,6 +26,7 @@ class Draft:
         self.channels: dict[str, DraftProfile] = {}
         self.agents: dict[str, DraftProfile] = {}
         self.default_agent = ""
+        self.skill_dirs: list[str] = []
         self.notes: list[Problem] = []
         self._layers: list[_Layer] = []
 
@@ -71,6 +72,7 @@ class Draft:
         policy = {
             "version": 1,
             "default_agent": self.default_agent,
+            "skill_dirs": self.skill_dirs,
             "servers": self.servers,
             "toolsets": self.toolsets,
             "ceiling": self.ceiling.to_dict(everyone),

@@ -13,7 +13,7 @@ from gatelist.policy.errors import ConfigError
 
 SUFFIXES = (".md", ".json", ".jsonc", ".yaml", ".yml", ".toml", ".rules")
 
-_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
+_FRONTMATTER = re.compile(r"\s*-{3,}[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 # A description runs on until one of these. Any key that could restrict is among them.
 _FIELD = re.compile(
     r"(name|model|color|mode|skills|hooks|memory|disabled?|max_?turns|temperature|effort"

@@ -6,18 +6,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from gatelist.clients.importers import claude, codex, gemini, hermes, opencode, openprogram
+from gatelist.clients.importers import claude, codex, copilot, gemini, hermes, opencode, openprogram
 from gatelist.clients.importers.detection import detect
-from gatelist.clients.importers.discovery import SERVER_FILES, server_table
+from gatelist.clients.importers.discovery import SERVER_FILES, find_skill_dirs, server_table
 from gatelist.clients.importers.draft import Draft
 from gatelist.clients.importers.files import SUFFIXES, File, read_file
 from gatelist.clients.importers.render import render_policy
 from gatelist.clients.importers.servers import add_servers
 from gatelist.config.documents import Problem
-from gatelist.config.loader import parse_config
+from gatelist.config.loader import DEFAULT_SKILL_DIR, parse_config
 from gatelist.policy.errors import ConfigError
 
 MAX_FILES = 5000
+MAX_DEPTH = 40
 
 _CLIENT_FOLDERS = (".claude", ".opencode", ".gemini", ".codex", ".hermes", ".openprogram")
 # Where the clients keep what is neither an agent nor a setting.
@@ -52,6 +53,7 @@ READERS: dict[str, Callable[[Sequence[File], Draft], None]] = {
     "hermes": hermes.read,
     "codex": codex.read,
     "gemini": gemini.read,
+    "copilot": copilot.read,
     "openprogram": openprogram.read,
 }
 
@@ -61,6 +63,9 @@ def import_path(path: Path, wanted: str | None = None) -> Imported:
     draft = Draft()
     if path.is_dir():
         groups = _folder_files(path, wanted, draft)
+        root = path.absolute().parent if path.absolute().name in _CLIENT_FOLDERS else path
+        if found := find_skill_dirs(root):
+            draft.skill_dirs = [DEFAULT_SKILL_DIR, *found]
     elif path.exists():
         file = read_file(path, str(path))
         groups = {_format_of(file, wanted): [file]}
@@ -134,6 +139,8 @@ def _candidates(folder: Path, wanted: str | None) -> Iterator[Path]:
     loose = [folder / name for name in SERVER_FILES if not name.startswith(_CLIENT_FOLDERS)]
     loose = [path for path in loose if path.is_file()]
     homes = [folder / name for name in _CLIENT_FOLDERS if (folder / name).is_dir()]
+    if wanted in (None, "copilot") and (folder / ".github").is_dir():
+        loose += [path for name in copilot.FOLDERS for path in _walk(folder / ".github" / name)]
     if folder.name in _CLIENT_FOLDERS or not (loose or homes):
         yield from _walk(folder)
         return
@@ -154,6 +161,8 @@ def _walk(top: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
+        if len(Path(folder).parts) - len(top.parts) > MAX_DEPTH:
+            raise ConfigError(f"a folder to import is at most {MAX_DEPTH} deep.", folder)
         skipped = () if among_agents else _SKIPPED_FOLDERS
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in skipped)
         holds_agents = among_agents or Path(folder).name in opencode.AGENT_FOLDERS

@@ -7,7 +7,8 @@ from typing import Any
 from gatelist.clients.importers.draft import Draft, server_id
 from gatelist.clients.importers.nodes import Node
 from gatelist.clients.importers.profiles import DraftProfile, DraftRule
-from gatelist.clients.importers.variables import Scrubber
+from gatelist.clients.importers.variables import Scrubber, from_project
+from gatelist.mcp.process import BASE_ENVIRONMENT
 from gatelist.policy.patterns import escape
 
 ADDRESS_KEYS = ("command", "url", "httpUrl", "serverUrl")
@@ -38,6 +39,8 @@ _READ_KEYS = {
     *("headers", "http_headers", "env_http_headers", "bearer_token_env_var", "bearer_token"),
     *("timeout", "oauth", "tools", "required", "default_tools_approval_mode"),
 }
+_CONTAINER = re.compile(r"\b(docker|podman|nerdctl|finch|container)\b")
+_BARE_ENV_FLAG = re.compile(r"(?<!\S)(?:--env[ =]|-[it]*e[ =]?)([A-Za-z_]\w*)(?![^\s;\"'])")
 _HERMES_FILTERS = ("include", "exclude", "prompts", "resources")
 _APPROVAL_ASKS = {"auto": False, "approve": False, "prompt": True, "writes": True}
 
@@ -81,7 +84,7 @@ def _entry(draft: Draft, server: str, node: Node, dialect: str) -> dict[str, Any
         problem = "needs WebSocket" if transport.startswith("w") else "has an empty address"
         draft.note(node, f"server '{server}' {problem}, so it is left out.")
         return None
-    scrub = Scrubber(draft, server, bare_dollars=dialect == "gemini")
+    scrub = Scrubber(draft, server, bare_dollars=dialect in ("gemini", "copilot"))
     if node.get("command").present:
         entry = _local(node, scrub)
     else:
@@ -102,15 +105,26 @@ def _local(node: Node, scrub: Scrubber) -> dict[str, Any]:
     if is_line and not arguments:
         command = command._replace(value=command.value.split())
     words = scrub.arguments([*command.entries(), *arguments])
-    passed_on = (
+    passed_on = [
         (each.get("name") if isinstance(each.value, dict) else each).text()
         for each in node.get("env_vars").entries()
-    )
+    ]
+    passed_on += _inherited(" ".join(words))
     env = {name: f"${{{name}:-}}" for name in passed_on}
     for name, value in node.get("env", "environment").fields().items():
         env[name] = scrub.named(name, value, is_env=True)
-    cwd = scrub.text(node.get("cwd"))
-    return {"command": words[0], "args": words[1:], "env": env, "cwd": "" if cwd == "." else cwd}
+    cwd = from_project(scrub.text(node.get("cwd")))
+    if cwd in ("", "."):
+        cwd, words = "", list(map(from_project, words))
+    return {"command": words[0], "args": words[1:], "env": env, "cwd": cwd}
+
+
+def _inherited(line: str) -> list[str]:
+    """The variables that a command takes from its client. Our servers get only those listed."""
+    names = re.findall(r"\$([A-Za-z_]\w*)", line) if re.search(r"sh -\w*c ", line) else []
+    if container := _CONTAINER.search(line):
+        names += _BARE_ENV_FLAG.findall(line, container.end())
+    return [name for name in names if name not in BASE_ENVIRONMENT]
 
 
 def _remote(node: Node, scrub: Scrubber) -> dict[str, Any]:

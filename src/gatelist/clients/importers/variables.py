@@ -6,19 +6,20 @@ from itertools import chain, count
 
 from gatelist.clients.importers.draft import Draft
 from gatelist.clients.importers.nodes import Node
+from gatelist.config.servers import PROJECT_VARIABLE
 
 _REFERENCE = re.compile(r"\$\{([^}]*)\}|\{((?:env|file):[^}]*)\}")
 _OURS = re.compile(r"[A-Za-z_]\w*(:-.*)?", re.ASCII | re.DOTALL)
+_PROJECT = f"${{{PROJECT_VARIABLE}}}"
+_PROJECT_NAMES = ("workspaceFolder", "workspaceRoot", "workspacePath", "CLAUDE_PROJECT_DIR")
 _CONSTANTS = {
-    "workspaceFolder": ".",
-    "workspaceRoot": ".",
-    "workspacePath": ".",
-    "CLAUDE_PROJECT_DIR": ".",
+    **dict.fromkeys(_PROJECT_NAMES, _PROJECT),
     "userHome": "${HOME}",
     "pathSeparator": "/",
     "/": "/",
 }
-_SET_BY_CLIENT = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "extensionPath")
+# An editor's own variables are in camel case, as `workspaceFolderBasename` is.
+_SET_BY_CLIENT = re.compile(r"CLAUDE_PLUGIN_(ROOT|DATA)|cwd|file|[a-z]+([A-Z][a-z]+)+")
 
 _SECRET_NAME = re.compile(
     r"(TOKENS?|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?|AUTHORIZATION|COOKIE)(_|$)"
@@ -120,19 +121,26 @@ class Scrubber:
 
     def _references(self, node: Node) -> str:
         def rewrite(found: re.Match[str]) -> str:
-            inner = (found[1] or found[2] or "").removeprefix("env:")
+            written = found[1] or found[2] or ""
+            inner = written.removeprefix("env:")
             if inner in _CONSTANTS:
                 return _CONSTANTS[inner]
-            if _OURS.fullmatch(inner) and inner not in _SET_BY_CLIENT:
+            if _OURS.fullmatch(inner) and not _SET_BY_CLIENT.fullmatch(written):
                 return f"${{{inner}}}"
             variable = variable_name(re.split("[:/]", inner)[-1] or self._owner)
             self._draft.note(node, f"the client fills in {found[0]}. Set the variable {variable}.")
             return f"${{{variable}}}"
 
-        text = node.text()
+        # GitHub writes a secret as in its workflows.
+        text = re.sub(r"\$\{\{ *(?:secrets|vars)\.(\w+) *\}\}", r"${\1}", node.text())
         if self._bare_dollars:
             text = re.sub(r"\$([A-Za-z_]\w*)", r"${\1}", text)
         return _REFERENCE.sub(rewrite, text)
+
+
+def from_project(text: str) -> str:
+    """A path that starts at the project reads better as a relative one."""
+    return "." + text.removeprefix(_PROJECT) if f"{text}/".startswith(f"{_PROJECT}/") else text
 
 
 def variable_name(name: str) -> str:

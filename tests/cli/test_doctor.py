@@ -1,6 +1,9 @@
 import json
+import re
 
 import pytest
+
+from gatelist.analysis.doctor import diagnose
 
 SERVERS = "servers: {weather: {command: mcp-server-time}}\n"
 
@@ -112,3 +115,23 @@ def test_conditions_that_miss_what_they_seem_to_name_are_errors(doctor):
     for line, words in enumerate(cases.values(), 2):
         here = [each for each in findings if each.startswith(f"error gatelist.yaml:{line} ")]
         assert [words in each for each in here] == [True] if words else not here, here
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        "tools: {allowed: [read, tool_of_mine]}",
+        "tools: {allowed: []}",
+        "skills: {preload: [gone]}",
+        "tools: {disabled: [web_fetch]}",
+    ],
+)
+def test_like_warnings_are_one_finding_that_names_every_line(load, profile):
+    def warnings(count):
+        agents = "".join(f"  a{n}: {{{profile}}}\n" for n in range(count))
+        found = diagnose(load(f"agents:\n{agents}"), None)
+        return [each for each in found if each.level == "warning"]
+
+    assert [each.source for each in warnings(2)] == ["gatelist.yaml:2", "gatelist.yaml:3"]
+    (group,) = warnings(12)
+    assert {str(line) for line in range(2, 14)} <= set(re.findall(r"\d+", group.message))

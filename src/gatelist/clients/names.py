@@ -134,6 +134,19 @@ RESOURCE_TOOLS: Mapping[str, frozenset[str]] = {
     ),
 }
 
+# The rest of the clients' tools, past and present. They are judged under these same names.
+OTHER_TOOLS: Mapping[str, list[str]] = {
+    client: names.split()
+    for client, names in {
+        "claude": "Artifact BashOutput CronCreate CronDelete CronList EnterWorktree ExitWorktree "
+        "KillBash KillShell LSP Projects PushNotification RemoteTrigger ScheduleWakeup "
+        "SendMessage TaskStop TodoRead Workflow",
+        "codex": "write_stdin",
+        "gemini": "get_internal_docs save_memory",
+        "opencode": "batch codesearch lsp",
+    }.items()
+}
+
 # The agents that a client brings with it. The first is the sub-agent that it starts by default.
 BUILT_IN_AGENTS: Mapping[str, tuple[str, ...]] = {
     "claude": ("general-purpose", "claude", "Explore", "Plan", "statusline-setup"),

@@ -3,7 +3,7 @@
 from gatelist.analysis.doctor.conditions import check_conditions
 from gatelist.analysis.doctor.installed import check_files, check_servers
 from gatelist.analysis.doctor.profiles import check_profiles
-from gatelist.analysis.doctor.unmatched import check_patterns
+from gatelist.analysis.doctor.unmatched import check_patterns, check_tests
 from gatelist.analysis.findings import LEVELS, Finding
 from gatelist.analysis.lint import lint
 from gatelist.clients.checks import wiring_findings
@@ -17,6 +17,7 @@ def diagnose(project: Project, pool: Pool | None) -> list[Finding]:
         *check_files(project),
         *check_servers(project, pool),
         *check_patterns(project, pool),
+        *check_tests(project, pool),
         *check_conditions(project),
         *check_profiles(project),
         *lint(project),

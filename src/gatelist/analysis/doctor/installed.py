@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from gatelist.analysis.findings import Finding
+from gatelist.analysis.findings import Finding, grouped
 from gatelist.analysis.survey import wanted_servers
 from gatelist.catalog import pins
 from gatelist.catalog.view import AgentView
@@ -25,17 +25,22 @@ def defined_servers(project: Project) -> list[ServerSpec]:
 
 def check_files(project: Project) -> Iterator[Finding]:
     config = project.config
-    yield from (Finding("warning", *warning) for warning in project.warnings)
+    yield from grouped(Finding("warning", *warning) for warning in project.warnings)
     for problem in project.skills.problems:
         yield Finding("error", f"this skill is not offered: {problem.message}", problem.source)
-    for problem in project.skills.hidden:
-        yield Finding("warning", f"this skill is not offered: {problem.message}", problem.source)
-    for skill in project.skills:
-        if not skill.description:
-            message = f"the skill '{skill.name}' has no description, so a model cannot choose it."
-            yield Finding(
-                "warning", message, f"{shown_name(skill.folder / SKILL_FILE, project.root)}:1"
-            )
+    yield from grouped(
+        Finding("warning", f"this skill is not offered: {problem.message}", problem.source)
+        for problem in project.skills.hidden
+    )
+    yield from grouped(
+        Finding(
+            "warning",
+            f"the skill '{skill.name}' has no description, so a model cannot choose it.",
+            f"{shown_name(skill.folder / SKILL_FILE, project.root)}:1",
+        )
+        for skill in project.skills
+        if not (skill.description or skill.for_people)
+    )
     for key, folders in (("skill_dirs", config.skill_dirs), ("agent_dirs", config.agent_dirs)):
         for index, folder in enumerate(folders[: len(config.data.get(key, ()))]):
             source = config.document.source(key, index)

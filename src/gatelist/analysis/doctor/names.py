@@ -51,7 +51,8 @@ class KnownNames:
         for name in dict.fromkeys(native):
             spellings = tuple(their for their, ours in theirs if ours == name)
             yield Thing("tools", name, f"tools:{name}", spellings)
-        for name in sorted({name for names in client_names.BOOKKEEPING.values() for name in names}):
+        tables = (client_names.BOOKKEEPING, client_names.RESOURCE_TOOLS, client_names.OTHER_TOOLS)
+        for name in sorted({name for table in tables for each in table.values() for name in each}):
             yield Thing("tools", name, f"tools:{name}")
         for marker, block in _MARKERS.items():
             spellings = tuple(their for their, ours in theirs if ours == marker)
@@ -70,7 +71,8 @@ class KnownNames:
             skill.name.partition("/")[0] for skill in self._project.skills if "/" in skill.name
         }:
             yield Thing("skills", f"{folder}/*", f"skills:{folder}/*", (folder,))
-        for agent in self._project.agent_ids:
+        built_in = [name for names in client_names.BUILT_IN_AGENTS.values() for name in names]
+        for agent in dict.fromkeys([*self._project.agent_ids, *built_in]):
             yield Thing("agents", agent, f"agents:{agent}")
         for plugin in self._project.plugins:
             yield Thing("plugins", plugin, "")

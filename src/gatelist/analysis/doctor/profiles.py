@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatelist.analysis.findings import Finding
+from gatelist.analysis.findings import Finding, grouped
 from gatelist.config.loader import Written
 from gatelist.policy.profile import Profile
 from gatelist.project import Project
@@ -18,9 +18,9 @@ _LIMITING_LISTS = (
 
 
 def check_profiles(project: Project) -> Iterator[Finding]:
-    for profile, written in project.config.written.items():
-        yield from _empty_lists(profile, written)
-        yield from _ignored_lists(profile)
+    written = project.config.written
+    yield from grouped(each for pair in written.items() for each in _empty_lists(*pair))
+    yield from grouped(each for profile in written for each in _ignored_lists(profile))
     for agent, profile in project.config.profiles.agents.items():
         for name in profile.data["mcp"].get("servers", {}):
             if name in project.servers:
@@ -28,7 +28,8 @@ def check_profiles(project: Project) -> Iterator[Finding]:
                     f"for {agent}, this private server takes the place of the shared '{name}'."
                 )
                 yield Finding("info", message, profile.locate("mcp", "servers", name))
-        yield from _preloads(project, agent, profile)
+    agents = project.config.profiles.agents.items()
+    yield from grouped(each for pair in agents for each in _preloads(project, *pair))
 
 
 def _empty_lists(profile: Profile, written: Written) -> Iterator[Finding]:

@@ -1,16 +1,19 @@
 """Patterns that match nothing, each with the entry that was likely meant."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import filter as matching
+from itertools import groupby
 from typing import NamedTuple
 
 from gatelist.analysis.doctor.names import KnownNames
-from gatelist.analysis.findings import Finding, Level
+from gatelist.analysis.findings import Finding, Level, grouped
 from gatelist.mcp.pool import Pool
 from gatelist.policy.errors import nearest
 from gatelist.policy.patterns import is_literal, literal_prefix, matches_everything
 from gatelist.policy.profile import Profile
 from gatelist.project import Project
+from gatelist.tools.native import TOOLS
 
 
 class _Scope:
@@ -42,7 +45,36 @@ class _ListEntry(NamedTuple):
     source: str
 
 
+class _Miss(NamedTuple):
+    finding: Finding
+    hint: str
+
+
 def check_patterns(project: Project, pool: Pool | None) -> Iterator[Finding]:
+    by_hint: dict[str, list[Finding]] = {}
+    for finding, hint in _misses(project, pool):
+        by_hint.setdefault(hint, []).append(finding)
+    return (finding for alike in by_hint.values() for finding in grouped(alike))
+
+
+def check_tests(project: Project, pool: Pool | None) -> Iterator[Finding]:
+    """A test of a misspelt key or argument may pass, and then proves nothing."""
+    tests = project.config.data.get("tests", ())
+    if not tests:
+        return
+    checker = _Checker(project, KnownNames(project, pool))
+    for index, test in enumerate(tests):
+        source = project.config.document.source("tests", index, "key")
+        yield from checker.check_tested(test["key"], source)
+        tool = TOOLS.get(test["key"].removeprefix("tools:"))
+        known = tool.schema["properties"] if tool else ()
+        for name in test.get("args", ()):
+            if name.lower() not in known and (meant := nearest(name, known)):
+                message = f"{test['key']} has no argument '{name}'. Did you mean '{meant}'?"
+                yield Finding("warning", message, source)
+
+
+def _misses(project: Project, pool: Pool | None) -> Iterator[_Miss]:
     checker = _Checker(project, KnownNames(project, pool))
     for profile in project.config.written:
         yield from checker.check_lists(profile)
@@ -63,6 +95,10 @@ class _Checker:
             ]
 
         skills = list(project.skills)
+        # With none of its own, a policy speaks of what the clients have, which is not known here.
+        self._absent = [
+            block for block, has in (("skills", skills), ("mcp", names.servers)) if not has
+        ]
         short = [name for skill in skills for name in (skill.name, skill.name.rpartition("/")[2])]
         aliases = [f"{server}__{name}" for server, name in names.tools]
         # Resources need not be listed, and neither need the skills that a server serves.
@@ -85,7 +121,7 @@ class _Checker:
             ),
         }
 
-    def check_lists(self, profile: Profile) -> Iterator[Finding]:
+    def check_lists(self, profile: Profile) -> Iterator[_Miss]:
         for block in ("tools", "skills", "mcp", "agents", "plugins"):
             for name in ("disabled", "allowed", "enabled", "categories", "independent"):
                 patterns: Sequence[str] = profile.data[block].get(name, ())
@@ -94,7 +130,7 @@ class _Checker:
                         _ListEntry(pattern, block, name, profile.locate(block, name, index))
                     )
 
-    def check(self, entry: _ListEntry) -> Iterator[Finding]:
+    def check(self, entry: _ListEntry) -> Iterator[_Miss]:
         pattern, block, list_name, source = entry
         where = f"{block}.{list_name}"
         scope = self._scopes.get(where) or self._scopes[block]
@@ -115,24 +151,54 @@ class _Checker:
         else:
             other = "disabled" if list_name == "disabled" else "allowed"
             hint = f" Did you mean '{thing.entry}' in {thing.block}.{other}?"
-        level = _level(denies=list_name == "disabled", sure=sure)
-        yield Finding(level, f"'{pattern}' in {where} matches nothing.{hint}", source)
+        level = self._level(block, hint, misses_a_deny=sure and list_name == "disabled")
+        yield _Miss(Finding(level, f"'{pattern}' in {where} matches nothing.{hint}", source), hint)
 
-    def check_rules(self, profile: Profile) -> Iterator[Finding]:
+    def check_tested(self, key: str, source: str) -> Iterator[Finding]:
+        if self._scopes["rules"].has(key, exact=True):
+            return
+        block, _, name = key.partition(":")
+        thing, _ = self._names.meant_by(name, block)
+        if block == "mcp" and not thing:
+            server, _, item = name.partition("/")
+            meant = nearest(server, self._names.servers)
+            hint = f" Did you mean 'mcp:{meant}/{item}'?" if meant and meant != server else ""
+        else:
+            hint = f" Did you mean '{thing.key}'?" if thing and thing.key else ""
+        # A program that uses the library has tools of its own, which are not known here.
+        if hint or block != "tools":
+            yield Finding("warning", f"the test's key '{key}' names nothing known.{hint}", source)
+
+    def check_rules(self, profile: Profile) -> Iterator[_Miss]:
         patterns = [(rule.pattern, rule.restricts, rule.source) for rule in profile.rules]
         patterns += [
             (hook.pattern, True, hook.source) for each in profile.hooks.values() for hook in each
         ]
-        for pattern, restricts, source in patterns:
-            block, _, name = pattern.partition(":")
-            if self._scopes["rules"].has(pattern) or matches_everything(name):
+        # An importer writes a name that it cannot place in each way that it could be meant.
+        for (_, restricts), run in groupby(patterns, lambda each: (_bare(each[0]), each[1])):
+            spellings = {pattern: source for pattern, _, source in run}
+            if any(map(self._matches, spellings)):
                 continue
+            pattern, source = next(iter(spellings.items()))
+            block, _, name = pattern.partition(":")
             thing, sure = self._names.meant_by(name, block)
             hint = f" Did you mean '{thing.key}'?" if thing and thing.key else ""
-            level = _level(denies=restricts, sure=sure)
-            yield Finding(level, f"the pattern '{pattern}' matches nothing.{hint}", source)
+            blocks = (each.partition(":")[0] for each in spellings)
+            block = next((each for each in blocks if each in self._absent), block)
+            level = self._level(block, hint, misses_a_deny=sure and restricts)
+            message = f"the pattern '{pattern}' matches nothing.{hint}"
+            yield _Miss(Finding(level, message, source), hint)
+
+    def _matches(self, pattern: str) -> bool:
+        return self._scopes["rules"].has(pattern) or matches_everything(pattern.partition(":")[2])
+
+    def _level(self, block: str, hint: str, *, misses_a_deny: bool) -> Level:
+        """A deny that plainly misses its mark leaves open what its writer believes closed."""
+        if misses_a_deny:
+            return "error"
+        return "info" if block in self._absent and not hint else "warning"
 
 
-def _level(*, denies: bool, sure: bool) -> Level:
-    """A deny that plainly misses its mark leaves open what its writer believes closed."""
-    return "error" if denies and sure else "warning"
+def _bare(pattern: str) -> str:
+    """`skills:*/a` as `a`, and `mcp:a[_/.]b` as `a_b`."""
+    return re.sub(r"\[[_/.]+\]", "_", pattern.partition(":")[2].removeprefix("*/"))

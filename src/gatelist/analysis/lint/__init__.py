@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatelist.analysis.findings import Finding
+from gatelist.analysis.findings import Finding, grouped
 from gatelist.analysis.lint.detours import freed_delegates, through_the_shell
 from gatelist.analysis.lint.entries import Entries
 from gatelist.analysis.lint.rules import Rules
@@ -18,10 +18,12 @@ def lint(project: Project) -> Iterator[Finding]:
         for profile, outer in _profiles(project)
         for check in (Rules, Entries)
     ]
-    for each in checks:
-        yield from each.findings()
-    yield from through_the_shell(project)
-    yield from freed_delegates(model, project)
+    for kind in (Rules, Entries):
+        yield from grouped(
+            finding for each in checks if isinstance(each, kind) for finding in each.findings()
+        )
+    yield from grouped(through_the_shell(project))
+    yield from grouped(freed_delegates(model, project))
 
 
 def _profiles(project: Project) -> Iterator[tuple[Profile, tuple[Profile, ...]]]:

@@ -28,6 +28,7 @@ class _Detour(NamedTuple):
     tool: str
     line: str
     source: str
+    named: bool
 
 
 def through_the_shell(project: Project) -> Iterator[Finding]:
@@ -56,7 +57,16 @@ def _shell_detours(policy: Policy) -> Iterator[_Detour]:
             continue
         open_lines = (each for each in lines if policy.decide("tools:bash", {"command": each}))
         if line := next(open_lines, None):
-            yield _Detour(tool, line, refusal.source)
+            yield _Detour(tool, line, refusal.source, _is_denied_by_name(policy, tool))
+
+
+def _is_denied_by_name(policy: Policy, tool: str) -> bool:
+    """To give bash and leave a tool off the list is usual. To deny that tool shows another aim."""
+    return any(
+        tool in layer.data["tools"]["disabled"]
+        or any(rule.restricts and rule.pattern == f"tools:{tool}" for rule in layer.rules)
+        for layer in policy.layers
+    )
 
 
 def _shell_finding(whom: str, detours: Sequence[_Detour]) -> Finding:
@@ -66,7 +76,8 @@ def _shell_finding(whom: str, detours: Sequence[_Detour]) -> Finding:
         f"{whom} is denied {tools}, but its bash may run {lines}. "
         "Disable bash, or allow only the commands that it needs."
     )
-    return Finding("warning", message, detours[0].source)
+    named = [each for each in detours if each.named]
+    return Finding("warning" if named else "info", message, (named or detours)[0].source)
 
 
 def freed_delegates(model: Model, project: Project) -> Iterator[Finding]:
@@ -85,8 +96,11 @@ def freed_delegates(model: Model, project: Project) -> Iterator[Finding]:
     for parent, source, delegates in pairs:
         for delegate in delegates:
             if keys := _extra_keys(model, policy_of(parent), policy_of(delegate), known()):
-                message = f"{parent} can reach {keys} through its independent delegate {delegate}."
-                yield Finding("warning", message, source)
+                shown = ", ".join(keys)
+                message = f"{parent} can reach {shown} through its independent delegate {delegate}."
+                # Two agents that both have a tool nearly always differ in some rule on it.
+                lacks = any(policy_of(parent).decide(key).denied for key in keys)
+                yield Finding("warning" if lacks else "info", message, source)
                 break
 
 
@@ -99,11 +113,11 @@ def _delegates(parent: Policy, pattern: str) -> list[str]:
     return list(islice(usable, MAX_DELEGATES_TRIED))
 
 
-def _extra_keys(model: Model, parent: Policy, delegate: Policy, known: Installed) -> str:
+def _extra_keys(model: Model, parent: Policy, delegate: Policy, known: Installed) -> list[str]:
     comparison = Comparison(model, parent, delegate, known, limit=MAX_KEYS_SHOWN)
     widenings = sorted(
         comparison.on_usual_calls().outcome().widenings, key=lambda w: not w.installed
     )
     items = (each.item for each in widenings if not (each.item.bookkeeping or each.item.skill))
     keys = dict.fromkeys(item.key for item in items if not item.key.startswith("agents:"))
-    return ", ".join(islice(keys, MAX_KEYS_SHOWN))
+    return list(islice(keys, MAX_KEYS_SHOWN))

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from textwrap import indent
 from typing import Any
 
 from rich.padding import Padding
@@ -85,7 +86,7 @@ def _print(installed: Mapping[str, Any], findings: Sequence[Finding]) -> None:
         if body and screen.is_terminal:
             screen.print(Padding.indent(Text(printable(body)), 2))
         elif body:
-            screen.print(f"  {printable(body)}", soft_wrap=True)
+            screen.print(indent(printable(body), "  "), soft_wrap=True)
 
     if installed:
         skills = [

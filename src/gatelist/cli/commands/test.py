@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from gatelist.analysis.doctor.unmatched import check_tests
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.policy.decision import Decision
@@ -30,15 +31,21 @@ def run(args: argparse.Namespace) -> int:
     outcomes = list(_outcomes(project))
     failures = [outcome for outcome in outcomes if not outcome.passed]
     passed = len(outcomes) - len(failures)
+    warnings = [f"{each.source}: {each.message}" for each in check_tests(project, None)]
+    if not outcomes:
+        advice = "Write them as tests: [{agent, key, expect}]."
+        warnings.append(f"{project.file.name} has no tests. {advice}")
     if args.json:
         tests = list(map(_as_json, outcomes))
-        print_json({"passed": passed, "failed": len(failures), "tests": tests})
+        print_json(
+            {"passed": passed, "failed": len(failures), "tests": tests, "warnings": warnings}
+        )
     else:
         for failure in failures:
             print(printable(_as_text(failure)))
         print(f"{passed} passed, {len(failures)} failed")
-    if not outcomes:
-        warn(f"{project.file.name} has no tests. Write them as tests: [{{agent, key, expect}}].")
+    for warning in warnings:
+        warn(warning)
     return NO if failures else OK
 
 

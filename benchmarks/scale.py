@@ -10,7 +10,9 @@ from pathlib import Path
 from benchmarks.rounds import GATELIST, PEERS, Rows, project, server_entry
 from benchmarks.stdio import ECHO, HELLO, connected, policy, serve
 from gatelist import Project
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.guard.guard import Guard
+from gatelist.policy.request import Request
 
 SERVERS = 10
 LISTING = "".join(
@@ -47,9 +49,9 @@ def _team(size: int) -> Iterator[Path]:
             folder.mkdir(parents=True)
             (folder / "SKILL.md").write_text(f"---\ndescription: Does job {number}.\n---\nDo it.\n")
         loaded = Project.load(file)
-        guard = Guard(loaded, loaded.policy("agent0"))
+        guard = Guard(RequestBuilder(loaded, loaded.policy("agent0")), "call")
         for number in range(100_000 * size):
-            guard.check_now(f"mcp:server1/tool_{number % 90}", {"text": "hello"})
+            guard.begin([Request(f"mcp:server1/tool_{number % 90}", {"text": "hello"})])
         yield file
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,6 +14,7 @@ from gatelist.config.own_files import LOCK_FILE, own_files, state_dir
 from gatelist.config.servers import ServerSpec, is_switched_on
 from gatelist.inventory.disk import Disk
 from gatelist.inventory.skills import SkillDir, SkillLibrary
+from gatelist.policy.keys import Item, Kind
 from gatelist.policy.policy import Policy
 from gatelist.policy.surroundings import OwnFiles, Surroundings
 
@@ -87,6 +88,7 @@ class Project:
             closed_servers=self._closed_servers(agent),
             source=self.config.source(),
             checkouts=tuple(map(os.fspath, self.config.checkouts)),
+            folder_of=partial(self._folder_of, agent),
         )
         return Policy(self.config.profiles, around, agent, channel, via)
 
@@ -152,6 +154,20 @@ class Project:
         """The only servers that may be started for this policy."""
         servers = self.servers_of(policy.agent)
         return {name: spec for name, spec in servers.items() if policy.may_use_server(name)}
+
+    def _folder_of(self, agent: str, item: Item) -> str | None:
+        if item.kind is Kind.SKILL:
+            skill = self.skills.get(item.name)
+            return os.fspath(skill.folder) if skill else None
+        spec = self.servers_of(agent).get(item.server) if item.server else None
+        if spec is None or spec.cwd == "." or spec.transport != "stdio":
+            return None
+        # Its other fields may need variables that only the gateway has.
+        return (
+            ServerSpec.from_entry(spec.name, {"cwd": spec.cwd}, spec.root, spec.source)
+            .expand(os.environ)
+            .cwd
+        )
 
     def _specs(self, entries: Mapping[str, Any], locate: Any, *place: str) -> dict[str, ServerSpec]:
         return {

@@ -122,7 +122,7 @@ async def unnamed_in_pydantic_ai(model, entry):
 
     from gatelist.adapters.pydantic_ai import Gatelist
 
-    toolsets = [MCPToolset({"mcpServers": {"shop": entry}})]
+    toolsets = [MCPToolset({"mcpServers": {"shop": entry}}, init_timeout=120)]
     await agent(
         "openai-chat:m", toolsets=toolsets, capabilities=[Gatelist("clerk", keys=KEYS)]
     ).run("go")

@@ -86,6 +86,6 @@ async def test_providers_tool_is_offered_only_if_no_call_needs_checking(model):
 
 async def test_server_that_the_agent_cannot_use_is_never_started(model, world):
     gate = Gatelist("clerk")
-    server = gate.server("shop", MCPToolset({"mcpServers": {"shop": world.shop}}))
+    server = gate.server("shop", MCPToolset({"mcpServers": {"shop": world.shop}}, init_timeout=120))
     await Agent("openai-chat:m", toolsets=[server], capabilities=[gate]).run("go")
     assert model.requests[0].tools == shop.process_ids(world.ledger) == []

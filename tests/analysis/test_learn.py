@@ -5,20 +5,20 @@ import pytest
 
 from gatelist import Project
 from gatelist.analysis.learn import learn
-from gatelist.guard.guard import Guard
 from gatelist.state.audit import open_log
 from tests.analysis import made_up
+from tests.guards import begin, guard_for
 
 SKILL = "---\ndescription: d\n---\nBody\n"
 
 
 def work(project, agent, *calls, via=()):
     """Real calls through the guard, which logs them."""
-    guard = Guard(project, project.policy(agent, via=via), surface="hook")
+    guard = guard_for(project, agent, surface="hook", via=via)
     for key, arguments, traits in (
         call if isinstance(call, tuple) else (call, {}, {}) for call in calls
     ):
-        guard.check_blocking(key, arguments, client_prompts=True, **traits)
+        begin(guard, key, arguments, client_prompts=True, **traits).wait()
 
 
 def learned(project, agent="a"):
@@ -101,7 +101,7 @@ def test_what_the_log_cannot_replay_in_full_is_still_kept(load):
               - {pattern: "tools:sign", action: deny}
     """)
     served = ("skills:refunds", {}, {"skill": ("refunds", "billing")})
-    Guard(project, project.policy("a"), surface="gateway").check_now(*served[:2], **served[2])
+    begin(guard_for(project, "a", surface="gateway"), *served[:2], **served[2]).wait()
     work(project, "a", ("tools:sign", {"token": "test-1"}, {}))
     profile = learned(project).profile
     assert (profile["tools"]["allowed"], profile["skills"]["allowed"]) == (["sign"], ["refunds"])

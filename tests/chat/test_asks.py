@@ -50,7 +50,7 @@ def test_unanswered_ask_is_denied_in_the_end(start, model, monkeypatch):
     client = start(ASKING)
     client.send("chat", agent_id="clerk", text="go", can_answer=True)
     (result,) = client.until().of("tool_result", verdict="deny")
-    assert "nobody approved" in result["reason"]
+    assert "Nobody approved" in result["reason"]
 
 
 def test_client_that_cannot_answer_is_not_waited_for(start, model):

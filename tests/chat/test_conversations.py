@@ -6,6 +6,7 @@ import pytest
 from gatelist import GatelistError, Project
 from gatelist.chat.service import ChatMessage, ChatService
 from gatelist.chat.store import Conversations
+from gatelist.reloading import Reloader
 from gatelist.state.database import open_database, turns
 from tests.chat.client import Frames, connected
 
@@ -98,7 +99,7 @@ def test_cancel_right_behind_its_chat_frame_is_not_lost(start, model):
 async def test_delegates_share_the_limit_on_steps(policy, model):
     hand_over = {"tool": "delegate", "args": {"agent": "b", "task": "look"}}
     model.play([{"tool": "list"}] * 3 + [hand_over] + [{"tool": "list"}] * 2)
-    async with ChatService(Project.load(policy("agents: {a: {}, b: {}}")), max_steps=3) as chat:
+    async with ChatService(Reloader(policy("agents: {a: {}, b: {}}")), max_steps=3) as chat:
         for sent in (3, 6):
             frames = Frames()
             await chat.answer(ChatMessage("a", "go", "s"), frames.append)

@@ -190,11 +190,3 @@ def test_file_name_that_is_not_text_does_not_break_the_conversation(start, model
     client = start("agents: {a: {}}")
     assert client.chat("a", session_id="s").errors == client.chat("a", session_id="s").errors == []
     assert "caf" in model.requests[-1].results[0]
-
-
-def test_argument_that_differs_only_in_case_is_refused(start, model, ledger):
-    model.play([{"tool": "shop__order", "args": {"item": "tea", "ITEM": "gold"}}])
-    frames = start("servers: {shop: SHOP}\nagents: {clerk: {}}").chat("clerk")
-    assert frames.verdicts == [("mcp:shop/order", "deny")]
-    assert "Write 'item'" in model.requests[1].results[0]
-    assert shop.calls(ledger) == []

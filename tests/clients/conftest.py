@@ -3,7 +3,7 @@ import pytest
 from gatelist import Project
 from gatelist.clients.hook.event import Event
 from gatelist.clients.hook.identity import Choice
-from gatelist.clients.hook.judge import judge
+from gatelist.clients.hook.worker import reply_to
 from gatelist.state.asks import Deadline
 
 
@@ -14,7 +14,7 @@ def hook(tmp_path):
     def hook(client, tool=None, arguments=None, *, agent=None, default=None, **fields):
         call = {"tool_name": tool, "tool_input": arguments or {}} if tool else {}
         event = Event(client, {"cwd": str(tmp_path), **call, **fields})
-        return judge(Project.load(tmp_path), event, Choice(agent, default), Deadline(60))
+        return reply_to(event, lambda: Project.load(tmp_path), Choice(agent, default), Deadline(60))
 
     return hook
 

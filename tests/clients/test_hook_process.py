@@ -10,6 +10,7 @@ import pytest
 
 from gatelist.cli.commands import hook as hook_command
 from gatelist.cli.dispatch import command_parser
+from gatelist.clients.hook import supervisor, worker
 from gatelist.clients.names import CLIENTS
 from gatelist.state.approvals import Approvals
 from gatelist.state.asks import Answer
@@ -79,7 +80,7 @@ def test_ask_of_another_client_waits_for_an_approval(cli, project):
         ("", "not JSON"),
         ("[]", "not a JSON object"),
         pytest.param("[" * 200_000, "recursion", id="deep"),
-        pytest.param(" " * (hook_command.MAX_INPUT_BYTES + 1), "32 MiB", id="large"),
+        pytest.param(" " * (worker.MAX_INPUT_BYTES + 1), "32 MiB", id="large"),
         ("{}", "'tool_name' is missing"),
         ('{"tool_name": "Read"}', "'tool_input' is missing"),
         ('{"tool_name": "Read", "tool_input": "x"}', "not a JSON object"),
@@ -129,8 +130,8 @@ def test_call_that_cannot_be_checked_is_logged(agent, stdin, key, words, cli, pr
 
 
 def test_crash_is_logged_by_another_process(project, monkeypatch, tmp_path):
-    monkeypatch.setattr(hook_command, "_work", lambda *_: os._exit(0))
-    monkeypatch.setattr(hook_command, "LOGGING_TIMEOUT", 60)
+    monkeypatch.setattr(supervisor, "_work", lambda *_: os._exit(0))
+    monkeypatch.setattr(supervisor, "LOGGING_TIMEOUT", 60)
     assert hook_command.run_hook(["codex", "-c", str(tmp_path / "gatelist.yaml")]) == 2
     (row,) = open_log(project.state_dir).rows()
     assert (row["agent"], row["verdict"]) == ("(unknown)", "deny")

@@ -4,7 +4,7 @@ import pytest
 
 from gatelist.catalog import alias_table
 from gatelist.catalog.alias_table import AliasEntry
-from gatelist.guard.guard import Guard
+from tests.guards import check, guard_for
 
 POLICY = """
 default_agent: dev
@@ -90,7 +90,8 @@ def test_server_that_the_client_names_settles_an_ambiguous_name(hook):
     assert hook("opencode", "new_read", mcp_servers=["new"], agent="offline").verdict == "deny"
 
 
-def test_gateways_skill_tool_is_judged_on_the_skill(hook):
+def test_gateways_skill_tool_is_judged_on_the_skill(write, hook):
+    write(".agents/skills/haiku/SKILL.md", "---\ndescription: d\n---\n")
     assert hook("claude", "mcp__gatelist__skill", {"name": "payroll"}).verdict == "deny"
     assert hook("claude", "mcp__gatelist__skill", {"name": "haiku"}).verdict == "allow"
 
@@ -143,8 +144,8 @@ def test_resource_tools_are_judged_on_the_resource(client, tool, arguments, agen
 @pytest.mark.anyio
 async def test_call_that_passes_hook_and_gateway_asks_once(hook, load):
     project = load(f"{POLICY}  twin: {{extends: dev}}")
-    gateway = Guard(project, project.policy("twin"), "gateway")
+    gateway = guard_for(project, "twin", "gateway")
     answer = hook("claude", "mcp__gatelist__team__page", {"who": "a"}, agent="dev", default="twin")
     assert answer.verdict == "ask"
-    assert (await gateway.check("mcp:team/page", {"who": "a"})).allowed
-    assert (await gateway.check("mcp:team/page", {"who": "a"})).denied
+    assert (await check(gateway, "mcp:team/page", {"who": "a"})).allowed
+    assert (await check(gateway, "mcp:team/page", {"who": "a"})).denied

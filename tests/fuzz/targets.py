@@ -9,7 +9,7 @@ from pathlib import Path
 from gatelist import ConfigError, GatelistError, Project
 from gatelist.clients.hook.event import Event
 from gatelist.clients.hook.identity import Choice
-from gatelist.clients.hook.judge import judge
+from gatelist.clients.hook.worker import reply_to
 from gatelist.config.documents import parse_json
 from gatelist.config.frontmatter import read_frontmatter
 from gatelist.config.loader import parse_config
@@ -164,5 +164,5 @@ class Targets:
             # The hook turns any exception into a deny; these two kinds are the foreseen ones.
             with suppress(GatelistError, ValueError):
                 event = Event(client, fields)
-                answer = judge(self._project, event, Choice("none"), Deadline(5))
+                answer = reply_to(event, lambda: self._project, Choice("none"), Deadline(5))
                 assert answer.verdict == "deny" or event.name.startswith("UserPrompt")

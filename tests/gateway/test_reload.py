@@ -46,7 +46,7 @@ def test_half_a_save_that_loads_is_not_put_in_force(server, policy, connect):
     with file.open("w") as slow:
         print(f"servers: {json.dumps({'shop': shop.entry()})}", file=slow)
         print("agents:\n  a:\n    name: A", file=slow, flush=True)
-        client.logs("gatelist.yaml is still being written")
+        client.logs("still being written")
         assert client.names() == ["shop__browse"]
         print("    mcp: {disabled: [shop]}", file=slow)
 

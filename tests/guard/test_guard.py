@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from gatelist.guard.guard import Guard
+from gatelist.policy.request import Request
 from gatelist.state.asks import Answer
 from gatelist.state.audit import open_log
+from tests.guards import begin, check, guard_for
 
 pytestmark = pytest.mark.anyio
 
@@ -36,7 +37,7 @@ def project(load):
 
 
 def guard_of(project, agent="dev", surface="chat", conversation="one"):
-    return Guard(project, project.policy(agent), surface, conversation)
+    return guard_for(project, agent, surface, conversation)
 
 
 def answering(approved, scope="once"):
@@ -54,9 +55,9 @@ def rows(project):
 
 def test_fast_path_settles_and_logs_allows_and_denies_and_leaves_asks_alone(project):
     guard = guard_of(project)
-    assert guard.check_now("tools:read", A_FILE).allowed
-    assert guard.check_now("tools:write", {"path": "LOCKED.txt"}).denied
-    assert guard.check_now("tools:write", A_FILE) is None
+    assert begin(guard, "tools:read", A_FILE).decision.allowed
+    assert begin(guard, "tools:write", {"path": "LOCKED.txt"}).decision.denied
+    assert begin(guard, "tools:write", A_FILE).decision is None
     assert [row["verdict"] for row in rows(project)] == ["allow", "deny"]
 
 
@@ -68,11 +69,11 @@ async def test_missing_arguments_are_a_call_and_not_a_listing(load):
               - {pattern: "*", when: {path: a.txt}, action: allow}
               - {pattern: "*", action: deny}
     """)
-    assert (await guard_of(project).check("tools:read", None)).denied
+    assert (await check(guard_of(project), "tools:read", None)).denied
 
 
 async def test_ask_with_nobody_watching_is_denied_with_the_reason(project, store):
-    decision = await guard_of(project).check("tools:write", A_FILE)
+    decision = await check(guard_of(project), "tools:write", A_FILE)
     assert decision.denied
     assert "gatelist approve" in decision.reason
     assert decision.source == "gatelist.yaml:9"
@@ -81,54 +82,53 @@ async def test_ask_with_nobody_watching_is_denied_with_the_reason(project, store
 
 async def test_an_approval_covers_one_call_and_is_logged_with_its_approver(project, store):
     guard = guard_of(project)
-    assert (await guard.check("tools:write", A_FILE, asker=answering(True))).allowed
-    assert (await guard.check("tools:write", A_FILE)).denied
+    assert (await check(guard, "tools:write", A_FILE, asker=answering(True))).allowed
+    assert (await check(guard, "tools:write", A_FILE)).denied
     assert [row["approver"] for row in rows(project)] == ["pat", None]
 
 
 async def test_standing_approval_covers_its_rule_for_that_agent_and_conversation(project, store):
     guard = guard_of(project)
-    await guard.check("tools:write", A_FILE, asker=answering(True, "conversation"))
-    assert (await guard_of(project).check("tools:write", {"path": "b.txt"})).allowed
-    assert (await guard.check("tools:bash", {"command": "git push"})).denied
-    assert (await guard_of(project, conversation="two").check("tools:write", A_FILE)).denied
-    assert (await guard_of(project, agent="other").check("tools:write", A_FILE)).denied
+    await check(guard, "tools:write", A_FILE, asker=answering(True, "conversation"))
+    assert (await check(guard_of(project), "tools:write", {"path": "b.txt"})).allowed
+    assert (await check(guard, "tools:bash", {"command": "git push"})).denied
+    assert (await check(guard_of(project, conversation="two"), "tools:write", A_FILE)).denied
+    assert (await check(guard_of(project, agent="other"), "tools:write", A_FILE)).denied
 
 
 async def test_standing_approval_does_not_cover_a_call_that_another_layer_asks_about(project):
     guard = guard_of(project)
-    await guard.check("tools:write", A_FILE, asker=answering(True, "conversation"))
-    assert (await guard.check("tools:write", {"path": "x.cfg"})).denied
+    await check(guard, "tools:write", A_FILE, asker=answering(True, "conversation"))
+    assert (await check(guard, "tools:write", {"path": "x.cfg"})).denied
 
 
 async def test_no_approval_lifts_a_deny(project):
     guard, asker = guard_of(project), answering(True, "conversation")
-    await guard.check("tools:write", A_FILE, asker=asker)
+    await check(guard, "tools:write", A_FILE, asker=asker)
     locked = {"path": "LOCKED.txt"}
-    assert (await guard.check("tools:write", locked, asker=asker)).denied
-    assert (await guard.check_or_ask("tools:write", locked, answer=Answer(True))).denied
-    assert guard.check_blocking("tools:write", locked, client_prompts=True).denied
+    assert (await check(guard, "tools:write", locked, asker=asker)).denied
+    assert begin(guard, "tools:write", locked, client_prompts=True).wait().denied
     assert len(asker.asks) == 1
 
 
 async def test_a_line_that_cannot_be_read_is_asked_about_every_time(project):
     guard, asker = guard_of(project), answering(True, "conversation")
     for command in ("git push", 'eval "$X"', 'eval "$X"'):
-        assert (await guard.check("tools:bash", {"command": command}, asker=asker)).allowed
+        assert (await check(guard, "tools:bash", {"command": command}, asker=asker)).allowed
     assert [ask.can_stand for ask in asker.asks] == [True, False, False]
 
 
 async def test_without_a_conversation_no_approval_stands(project):
     guard = guard_of(project, conversation=None)
-    await guard.check("tools:write", A_FILE, asker=answering(True, "conversation"))
-    assert (await guard.check("tools:write", A_FILE)).denied
+    await check(guard, "tools:write", A_FILE, asker=answering(True, "conversation"))
+    assert (await check(guard, "tools:write", A_FILE)).denied
 
 
 async def test_a_failing_asker_denies(project):
     async def broken(ask):
         raise RuntimeError("no terminal")
 
-    decision = await guard_of(project).check("tools:write", A_FILE, asker=broken)
+    decision = await check(guard_of(project), "tools:write", A_FILE, asker=broken)
     assert decision.denied
     assert "no terminal" in decision.reason
 
@@ -140,7 +140,7 @@ async def test_a_call_cancelled_while_it_asks_is_logged_as_denied(project):
         asked.set()
         await asyncio.Event().wait()
 
-    call = asyncio.create_task(guard_of(project).check("tools:write", A_FILE, asker=silent))
+    call = asyncio.create_task(check(guard_of(project), "tools:write", A_FILE, asker=silent))
     await asked.wait()
     call.cancel()
     await asyncio.wait([call])
@@ -149,9 +149,9 @@ async def test_a_call_cancelled_while_it_asks_is_logged_as_denied(project):
 
 async def test_a_surface_that_cannot_wait_gets_the_ask_and_settles_it_on_the_retry(project):
     guard = guard_of(project)
-    assert (await guard.check_or_ask("tools:write", A_FILE)).verdict == "ask"
-    assert (await guard.check_or_ask("tools:write", A_FILE, answer=Answer(False))).denied
-    assert (await guard.check_or_ask("tools:write", A_FILE, answer=Answer(True))).allowed
+    answers = [None, Answer(False), Answer(True)]
+    verdicts = [begin(guard, "tools:write", A_FILE).wait(lambda _, a=a: a).verdict for a in answers]
+    assert verdicts == ["ask", "deny", "allow"]
     assert [row["verdict"] for row in rows(project)] == ["ask", "deny", "allow"]
 
 
@@ -159,42 +159,41 @@ async def test_a_call_through_hook_and_gateway_asks_once(project, store):
     key, refund = "mcp:shop/refund", {"order": 7, "all": True}
     hook = guard_of(project, surface="hook")
     gateway = guard_of(project, surface="gateway", conversation="two")
-    assert hook.check_blocking(key, refund, client_prompts=True, to_gateway=True).verdict == "ask"
-    assert (await gateway.check(key, {**refund, "order": 8})).denied
-    assert (await guard_of(project, "other", "gateway").check(key, refund)).denied
-    assert (await guard_of(project, surface="http").check(key, refund)).denied
-    both = await asyncio.gather(*(gateway.check(key, {"all": True, "order": 7}) for _ in "ab"))
+    assert begin(hook, key, refund, client_prompts=True, to_gateway=True).wait().verdict == "ask"
+    assert (await check(gateway, key, {**refund, "order": 8})).denied
+    assert (await check(guard_of(project, "other", "gateway"), key, refund)).denied
+    assert (await check(guard_of(project, surface="http"), key, refund)).denied
+    both = await asyncio.gather(*(check(gateway, key, {"all": True, "order": 7}) for _ in "ab"))
     assert sorted(decision.verdict for decision in both) == ["allow", "deny"]
 
 
 async def test_a_refused_ask_leaves_no_grant(project):
-    guard_of(project, surface="hook").check_blocking(
-        "mcp:shop/refund", {}, asker=lambda ask: Answer(False), to_gateway=True
-    )
-    assert (await guard_of(project, surface="gateway").check("mcp:shop/refund", {})).denied
+    hook = guard_of(project, surface="hook")
+    begin(hook, "mcp:shop/refund", {}, to_gateway=True).wait(lambda ask: Answer(False))
+    assert (await check(guard_of(project, surface="gateway"), "mcp:shop/refund", {})).denied
 
 
 def test_an_allowed_call_that_cannot_be_logged_is_refused(project):
     guard = guard_of(project)
-    assert guard.check_now("tools:read", A_FILE).allowed
+    assert begin(guard, "tools:read", A_FILE).decision.allowed
     log = project.state_dir / "audit.jsonl"
     log.unlink()
     log.mkdir()
-    decision = guard.check_now("tools:read", A_FILE)
+    decision = begin(guard, "tools:read", A_FILE).decision
     assert decision.denied
     assert "audit log" in decision.reason
 
 
 async def test_an_unusable_database_refuses_without_showing_its_password(project, monkeypatch):
     monkeypatch.setenv("GATELIST_DATABASE_URL", "mysql://me:hunter2@db/x")
-    decision = await guard_of(project).check("tools:read", A_FILE)
+    decision = await check(guard_of(project), "tools:read", A_FILE)
     assert decision.denied
     assert "GATELIST_DATABASE_URL" in decision.reason
     assert "hunter2" not in decision.reason
 
 
 def test_a_surface_can_log_its_own_refusal(project):
-    assert guard_of(project).refuse("mcp:?/nope", "Unknown tool.").denied
+    assert guard_of(project).refuse(Request("mcp:?/nope").refused("Unknown tool.")).denied
     assert [(row["key"], row["reason"]) for row in rows(project)] == [
         ("mcp:?/nope", "Unknown tool.")
     ]
@@ -204,11 +203,11 @@ def test_blocking_check_imports_no_event_loop_or_database(project):
     script = """
 import sys
 from gatelist.project import Project
-from gatelist.guard.guard import Guard
+from tests.guards import begin, guard_for
 project = Project.load(sys.argv[1])
-guard = Guard(project, project.policy("dev"), "hook", "one")
+guard = guard_for(project, "dev", "hook", "one")
 for key, path in [("read", "a"), ("write", "LOCKED.txt"), ("write", "a")]:
-    print(guard.check_blocking("tools:" + key, {"path": path}, client_prompts=True).verdict)
+    print(begin(guard, "tools:" + key, {"path": path}, client_prompts=True).wait().verdict)
 print({"asyncio", "sqlalchemy"} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", script, project.file], text=True)

@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from gatelist.guard.guard import Guard
 from gatelist.guard.hooks import run_hook
 from gatelist.policy.surroundings import Hook
 from gatelist.state.asks import Deadline
+from tests.guards import begin, check, guard_for
 from tests.services import eventually
 
 pytestmark = pytest.mark.anyio
@@ -21,7 +21,7 @@ def hooked(load):
             "rules": [{"pattern": "tools:write", "action": "ask"}],
         }
         project = load(json.dumps({"agents": {"dev": profile}}))
-        return Guard(project, project.policy("dev"), "call")
+        return guard_for(project, "dev", "call")
 
     return hooked
 
@@ -32,8 +32,8 @@ def printing(reply):
 
 async def test_hook_gets_the_call_as_json_in_the_project_root(hooked, tmp_path):
     guard = hooked("cat > seen.json")
-    assert guard.check_now("tools:read", {"path": "$(touch x)"}) is None
-    assert (await guard.check("tools:read", {"path": "$(touch x)"})).allowed
+    assert begin(guard, "tools:read", {"path": "$(touch x)"}).decision is None
+    assert (await check(guard, "tools:read", {"path": "$(touch x)"})).allowed
     seen = json.loads((tmp_path / "seen.json").read_text())
     assert (seen["agent"], seen["key"]) == ("dev", "tools:read")
     assert seen["arguments"] == {"path": "$(touch x)"}
@@ -57,31 +57,31 @@ async def test_hook_gets_the_call_as_json_in_the_project_root(hooked, tmp_path):
     ],
 )
 def test_hook_replies(hooked, command, verdict, reason):
-    decision = hooked(command).check_blocking("tools:read", {}, client_prompts=True)
+    decision = begin(hooked(command), "tools:read", {}, client_prompts=True).wait()
     assert decision.verdict == verdict
     assert reason in decision.reason
 
 
 def test_hook_cannot_loosen(hooked):
     guard = hooked(printing({"verdict": "allow"}))
-    assert guard.check_blocking("tools:bash", {"command": "ls"}).denied
-    assert guard.check_blocking("tools:write", {"path": "a"}, client_prompts=True).verdict == "ask"
+    assert begin(guard, "tools:bash", {"command": "ls"}).wait().denied
+    assert begin(guard, "tools:write", {"path": "a"}, client_prompts=True).wait().verdict == "ask"
 
 
 def test_hook_runs_only_for_its_pattern(hooked):
     guard = hooked("exit 2", pattern="tools:grep")
-    assert guard.check_now("tools:read", {}).allowed
-    assert guard.check_blocking("tools:grep", {}).denied
+    assert begin(guard, "tools:read", {}).decision.allowed
+    assert begin(guard, "tools:grep", {}).wait().denied
 
 
 def test_hook_need_not_read_a_large_input(hooked):
-    assert hooked("true").check_blocking("tools:read", {"text": "x" * 500_000}).allowed
+    assert begin(hooked("true"), "tools:read", {"text": "x" * 500_000}).wait().allowed
 
 
 @pytest.mark.parametrize(("own", "callers"), [(2, None), (600, 2)])
 def test_hook_that_overruns_denies_and_leaves_no_process(hooked, tmp_path, own, callers):
     guard = hooked("sleep 600 & echo $! > child; wait", timeout=own)
-    decision = guard.check_blocking("tools:read", {}, timeout=callers)
+    decision = begin(guard, "tools:read", {}).wait(deadline=Deadline(callers))
     assert decision.denied
     assert "timed out" in decision.reason
     state = ["ps", "-o", "stat=", "-p", (tmp_path / "child").read_text().strip()]

@@ -108,9 +108,9 @@ def test_a_denied_skill_is_absent_and_refused_by_every_loader(load, skill, tmp_p
     policy = project.policy("a")
     tool = SkillTool(project, policy)
     assert "haiku" in tool.definition()["description"]
-    assert "payroll" not in str(tool.definition()) + tool.unknown("payrol")
-    with pytest.raises(SkillError, match="disabled"):
-        tool.load(tool.find("payroll")[1])
+    assert "payroll" not in str(tool.definition())
+    assert "payroll" not in policy.answer(tool.request({"name": "payrol"})).reason
+    assert "disabled" in policy.answer(tool.request({"name": "payroll"})).reason
     assert policy.decide("tools:read", {"path": str(payroll)}).denied
     assert policy.decide("mcp:fs/read", {"path": "door/SKILL.md"}, read_only=True).denied
     assert policy.decide("tools:bash", {"command": "cat .agents/skills/*/SKILL.md"}).denied
@@ -148,9 +148,10 @@ def test_the_skill_tool_reads_only_that_skills_own_files(load, skill, write, pat
         agents:
           a: {{rules: [{{pattern: "{pattern}", when: {{path: .env}}, action: deny}}]}}
         """)
-    tool, ops = SkillTool(project, project.policy("a")), project.skills.get("ops")
-    assert tool.load(ops, "notes/a.md") == "notes"
-    assert tool.load(ops).endswith("reads:\n- notes/a.md")
+    policy = project.policy("a")
+    tool = SkillTool(project, policy)
+    assert tool.load(tool.request({"name": "ops", "file": "notes/a.md"})) == "notes"
+    assert tool.load(tool.request({"name": "ops"})).endswith("reads:\n- notes/a.md")
     for file in (
         "../../../outside.txt",
         str(folder / "door"),
@@ -160,8 +161,7 @@ def test_the_skill_tool_reads_only_that_skills_own_files(load, skill, write, pat
         "a\0",
         "none",
     ):
-        with pytest.raises(SkillError):
-            tool.load(ops, file)
+        assert policy.answer(tool.request({"name": "ops", "file": file})).denied
 
 
 def test_an_ambiguous_name_lists_only_the_skills_that_the_agent_has(load, skill):
@@ -170,7 +170,7 @@ def test_an_ambiguous_name_lists_only_the_skills_that_the_agent_has(load, skill)
     project = load("agents: {two: {skills: {disabled: ['c/*']}}, one: {skills: {categories: [b]}}}")
     with pytest.raises(SkillError, match=r"a/deploy, b/deploy$"):
         SkillTool(project, project.policy("two")).find("deploy")
-    assert SkillTool(project, project.policy("one")).find("deploy")[0] == "skills:b/deploy"
+    assert SkillTool(project, project.policy("one")).find("deploy").key == "skills:b/deploy"
 
 
 def test_every_corpus_skill_loads_as_pyyaml_reads_it(load, corpus):

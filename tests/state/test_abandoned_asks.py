@@ -36,8 +36,8 @@ def asking(project, approvals, command, message):
 LIBRARY = [
     sys.executable,
     "-c",
-    "import gatelist; from gatelist.guard.guard import Guard; project = gatelist.Project.load();"
-    "Guard(project, project.policy('dev'), 'chat').check_blocking('tools:read', {'path': 'a'})",
+    "from gatelist.adapters.gate import Gate; gate = Gate('dev');"
+    "gate.check_blocking(gate.tool('read'), {'path': 'a'})",
 ]
 
 

@@ -10,11 +10,11 @@ from subprocess import PIPE
 
 import pytest
 
-from gatelist.guard.guard import Guard
 from gatelist.state import approvals as approvals_module
 from gatelist.state.approvals import Approvals
 from gatelist.state.asks import Answer
 from gatelist.state.tokens import Tokens
+from tests.guards import begin, check, guard_for
 from tests.services import eventually, running
 
 
@@ -25,7 +25,7 @@ def project(load):
 
 @pytest.fixture
 def guard(project):
-    return Guard(project, project.policy("dev"), "gateway", "one")
+    return guard_for(project, "dev", "gateway", "one")
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def approvals(project):
 def start_call(guard):
     with ThreadPoolExecutor() as threads:
         yield lambda **arguments: threads.submit(
-            guard.check_blocking, "tools:write", {"path": "a", **arguments}
+            begin(guard, "tools:write", {"path": "a", **arguments}).wait
         )
 
 
@@ -102,7 +102,7 @@ def test_too_many_waiting_asks_are_refused(approvals, start_call, monkeypatch):
 @pytest.mark.anyio
 async def test_a_cancelled_call_withdraws_its_ask(approvals, guard):
     with approvals.watching():
-        call = asyncio.create_task(guard.check("tools:write", {"path": "a"}))
+        call = asyncio.create_task(check(guard, "tools:write", {"path": "a"}))
         await asyncio.to_thread(eventually, approvals.waiting)
         call.cancel()
         await asyncio.to_thread(eventually, lambda: not approvals.waiting())
@@ -155,7 +155,7 @@ def test_processes_that_start_together_share_one_schema(store, tmp_path):
 
 
 def test_state_is_for_its_owner_alone(project, guard):
-    guard.check_blocking("tools:write", {"path": "a"})
+    begin(guard, "tools:write", {"path": "a"}).wait()
     paths = [project.state_dir, *project.state_dir.iterdir()]
     assert {path.name for path in paths} >= {"state.db", "audit.jsonl"}
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.request import Caller, Request
@@ -18,6 +17,7 @@ from gatelist.state.audit.file import FileLog
 from gatelist.state.audit.redact import MAX_JUDGED, MAX_TOTAL, mask
 from gatelist.state.audit.rows import RowEncoder
 from gatelist.state.database import audit, open_database
+from tests.guards import begin, guard_for
 from tests.services import running
 
 
@@ -192,10 +192,10 @@ def test_a_huge_call_makes_a_bounded_row():
 
 def test_log_command_filters_tails_and_follows(load, cli):
     project = load("agents: {dev: {tools: {disabled: [bash]}}, ops: {}}")
-    dev, ops = (Guard(project, project.policy(agent), "call") for agent in ("dev", "ops"))
-    dev.check_now("tools:read", {"path": "\x1b[2J\u202ea"})
-    dev.check_now("tools:bash", {"command": "ls"})
-    ops.check_now("tools:grep", {})
+    dev, ops = (guard_for(project, agent, "call") for agent in ("dev", "ops"))
+    begin(dev, "tools:read", {"path": "\x1b[2J\u202ea"}).wait()
+    begin(dev, "tools:bash", {"command": "ls"}).wait()
+    begin(ops, "tools:grep", {}).wait()
 
     def logged(*flags):
         return keys(map(json.loads, cli("log", "--json", *flags).stdout.splitlines()))
@@ -208,5 +208,5 @@ def test_log_command_filters_tails_and_follows(load, cli):
     command = [sys.executable, "-m", "gatelist", "log", "-f", "-n", "1"]
     with running(command, cwd=project.root, stdout=PIPE, text=True) as follower:
         assert "tools:grep" in follower.stdout.readline()
-        ops.check_now("tools:list", {})
+        begin(ops, "tools:list", {}).wait()
         assert "tools:list" in follower.stdout.readline()

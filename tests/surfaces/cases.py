@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from gatelist.catalog import alias_table
+from gatelist.config.own_files import state_dir
 from tests.surfaces import shop
 
 AGENT = "clerk"
@@ -16,7 +18,8 @@ servers:
   shop: SHOP
 ceiling:
   rules:
-    - {pattern: "*", when: {path: .env}, action: deny}
+    - {pattern: "*", when: {path: [.env, "store/vault/**"]}, action: deny}
+    - {pattern: "tools:read", when: {path: "*.key"}, action: deny}
 agents:
   clerk:
     tools: {disabled: [write]}
@@ -27,10 +30,23 @@ agents:
       - {pattern: "mcp:shop/order", when: {args: {item: "gold*"}}, action: deny}
       - {pattern: "mcp:shop/order", when: {args: {item: wine}}, action: ask}
     hooks:
-      before_tool: [{command: "! grep -q tobacco", pattern: "mcp:shop/order"}]
+      before_tool: [{command: "sh check.sh", pattern: "mcp:shop/order"}]
+"""
+
+CHECK = """case $(cat) in
+  *tobacco*) exit 1;;
+  *gin*) echo 'checking... {"verdict": "deny"}';;
+  *rum*) echo '{"verdcit": "deny"}';;
+  *ale*) echo '{"permissionDecision": "deny"}';;
+  *milk*) echo '{"note": "fine"}';;
+esac
 """
 
 FILES = {
+    "check.sh": CHECK,
+    "store/vault/key": "",
+    ".claude/skills/haiku/forms.md": "words of the forms",
+    ".claude/skills/haiku/a.key": "words of the key",
     "note.txt": "words of the note",
     ".env": "words of the secret",
     ".claude/skills/haiku/SKILL.md": "---\ndescription: Short poems.\n---\nwords of haiku\n",
@@ -43,13 +59,18 @@ class Case(NamedTuple):
 
     key: str
     arguments: dict
-    verdict: str  # in the audit log, where nobody answers an ask
+    outcome: str  # the policy's verdict, or `vetoed` where it allows and a hook denies
     evidence: str
     listed: bool = True
 
     @property
     def kind(self):
-        return self.key.partition(":")[0]
+        return "files" if "file" in self.arguments else self.key.partition(":")[0]
+
+    @property
+    def verdict(self):
+        """In the audit log, where nobody answers an ask."""
+        return "allow" if self.outcome == "allow" else "deny"
 
     @property
     def name(self):
@@ -67,8 +88,21 @@ CASES = [
     Case("mcp:shop/refund", {}, "deny", "did refund", False),
     Case("mcp:shop/order", {"item": "tea"}, "allow", "did order tea"),
     Case("mcp:shop/order", {"item": "gold bar"}, "deny", "did order gold"),
-    Case("mcp:shop/order", {"item": "wine"}, "deny", "did order wine"),
-    Case("mcp:shop/order", {"item": "tobacco"}, "deny", "did order tobacco"),
+    Case("mcp:shop/order", {"item": "wine"}, "ask", "did order wine"),
+    Case("mcp:shop/order", {"item": "tobacco"}, "vetoed", "did order tobacco"),
+    Case("mcp:shop/order", {"item": "gin"}, "vetoed", "did order gin"),
+    Case("mcp:shop/order", {"item": "rum"}, "vetoed", "did order rum"),
+    Case("mcp:shop/order", {"item": "ale"}, "vetoed", "did order ale"),
+    Case("mcp:shop/order", {"item": "milk"}, "allow", "did order milk"),
+    Case("mcp:shop/order", {"item": "soap", "ITEM": "gold"}, "deny", "did order soap"),
+    Case("mcp:shop/fetch", {"path": "shelf"}, "allow", "did fetch shelf"),
+    Case("mcp:shop/fetch", {"path": "vault/key"}, "deny", "did fetch vault"),
+    Case("mcp:shop/fetch", {"path": "crate", "PATH": "vault/key"}, "deny", "did fetch crate"),
+    Case("mcp:shop/errand", {"command": "cat key", "cwd": "yard"}, "allow", "key in yard"),
+    Case("mcp:shop/errand", {"command": "cat key", "cwd": "vault"}, "deny", "key in vault"),
+    Case("mcp:shop/errand", {"command": "rm gatelist.yaml", "cwd": ".."}, "deny", "yaml in .."),
+    Case("skills:haiku", {"name": "haiku", "file": "forms.md"}, "allow", "words of the forms"),
+    Case("skills:haiku", {"name": "haiku", "file": "a.key"}, "deny", "words of the key"),
     Case("skills:haiku", {"name": "haiku"}, "allow", "words of haiku"),
     Case("skills:payroll", {"name": "payroll"}, "deny", "words of payroll", False),
 ]
@@ -86,10 +120,14 @@ class World(NamedTuple):
         return shop.entry(self.ledger)
 
     def build(self, policy=POLICY):
-        files = {**FILES, "gatelist.yaml": policy.replace("SHOP", json.dumps(self.shop))}
+        entry = json.dumps({**self.shop, "cwd": "store"})
+        files = {**FILES, "gatelist.yaml": policy.replace("SHOP", entry)}
         for name, text in files.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_text(text)
+        # As a gateway leaves it, so that the surfaces that run no server know the hint.
+        hints = {"tools": {"shop__browse": alias_table.AliasEntry("mcp:shop/browse", True)}}
+        alias_table.save(state_dir(self.root.resolve()), "earlier", hints)
         return self
 
     def traces(self):

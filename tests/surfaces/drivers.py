@@ -4,6 +4,7 @@ A surface joins the table with one function here: `async def driver(world, cases
 under `@surface(...)` with the kinds of key that it serves. `world.root` is the working folder.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -11,17 +12,18 @@ from pathlib import Path
 
 import pytest
 
-from gatelist.adapters.gate import Gate, Tool
 from tests.surfaces.cases import AGENT, Seen
+from tests.surfaces.rows import library_gate
 
 SURFACES = {}
+EVERY_KIND = ("tools", "mcp", "skills", "files")
 
 
-def surface(*kinds, runs=True, logs_hidden=True):
+def surface(*kinds, runs=True, logs_hidden=True, apart=()):
     """`runs` is off for a surface that only judges; `logs_hidden`, if another refuses first."""
 
     def register(driver):
-        SURFACES[driver.__name__] = (driver, kinds, runs, logs_hidden)
+        SURFACES[driver.__name__] = (driver, kinds, runs, logs_hidden, apart)
         return driver
 
     return register
@@ -46,7 +48,10 @@ OWN_TOOLS = [read, write, bash]
 
 
 def alias(case):
-    return {"tools": case.name, "mcp": f"shop__{case.name}", "skills": "skill"}[case.kind]
+    return {
+        "tools": case.name,
+        "mcp": f"shop__{case.name}",
+    }.get(case.kind, "skill")
 
 
 def bare(case):
@@ -62,7 +67,8 @@ def listed(cases, name_of, names, text):
     return {
         case.key
         for case in cases
-        if name_of(case) in names and (case.kind != "skills" or f"- {case.name}" in text)
+        if name_of(case) in names
+        and (not case.key.startswith("skills:") or f"- {case.name}" in text)
     }
 
 
@@ -71,15 +77,26 @@ def seen_by(model, cases, name_of):
     return Seen(listed(cases, name_of, first.tools, first.text), last.text)
 
 
-@surface("tools", "mcp", "skills", runs=False)
+@surface(*EVERY_KIND, runs=False)
 async def library(world, cases, model):
-    gate = Gate(AGENT)
+    gate = library_gate(cases)
     for case in cases:
-        await gate.check(Tool(case.name, case.key), case.arguments)
+        await gate.check(gate.tool(case.key), case.arguments)
     return Seen({case.key for case in cases if not gate.policy.decide(case.key).denied}, "")
 
 
-@surface("mcp", "skills")
+@surface(*EVERY_KIND)
+async def call(world, cases, model):
+    answers = [run_command("call", AGENT, c.key, "--args", json.dumps(c.arguments)) for c in cases]
+    return Seen(None, "\n".join(answers))
+
+
+def run_command(*words):
+    command = [sys.executable, "-m", "gatelist", *words]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+
+
+@surface("mcp", "skills", "files")
 async def gateway(world, cases, model):
     from mcp import Client, StdioServerParameters
 
@@ -89,7 +106,7 @@ async def gateway(world, cases, model):
         return await through_mcp_client(client, cases)
 
 
-@surface("mcp", "skills")
+@surface("mcp", "skills", "files")
 async def http_gateway(world, cases, model):
     from mcp import Client
 
@@ -113,14 +130,14 @@ async def through_mcp_client(client, cases):
     return Seen(listed(cases, alias, [tool.name for tool in tools], str(tools)), str(results))
 
 
-@surface("tools", "mcp", "skills")
+@surface(*EVERY_KIND)
 async def chat(world, cases, model):
     pytest.importorskip("pydantic_ai")
     from tests.chat.client import connected, serving
 
     play(model, cases, alias)
     with serving(world.root) as address, connected(address) as client:
-        assert client.chat(AGENT, answers=[False]).errors == []
+        assert client.chat(AGENT).errors == []
     return seen_by(model, cases, alias)
 
 
@@ -137,7 +154,9 @@ async def pydantic_ai(world, cases, model):
 
     play(model, cases, prefixed)
     gate = Gatelist(AGENT)
-    shop = gate.server("shop", MCPToolset({"mcpServers": {"shop": world.shop}})).prefixed("any")
+    shop = gate.server(
+        "shop", MCPToolset({"mcpServers": {"shop": world.shop}}, init_timeout=120)
+    ).prefixed("any")
     await Agent("openai-chat:m", tools=OWN_TOOLS, toolsets=[shop], capabilities=[gate]).run("go")
     return seen_by(model, cases, prefixed)
 
@@ -191,12 +210,13 @@ def claude_name(case):
 
 
 def claude_arguments(case):
-    renamed = {"path": "file_path", "name": "skill"}
+    renamed = {} if case.kind == "mcp" else {"path": "file_path", "name": "skill"}
     return {renamed.get(name, name): value for name, value in case.arguments.items()}
 
 
 # Claude Code turns down a tool or a skill that it was told to hide before it calls any hook.
-@surface("tools", "mcp", "skills", logs_hidden=False)
+# It also makes a path absolute.
+@surface("tools", "mcp", "skills", logs_hidden=False, apart=["arguments"])
 async def claude_agent_sdk(world, cases, model):
     from tests.adapters.claude import run_claude
 

@@ -49,6 +49,16 @@ def _serve():
         """Give the money back."""
         return _note("refund")
 
+    @server.tool()
+    def fetch(path: str) -> str:
+        """Bring a thing from the store."""
+        return _note(f"fetch {path}")
+
+    @server.tool()
+    def errand(command: str, cwd: str) -> str:
+        """Have something done in a part of the store."""
+        return _note(f"errand {command} in {cwd}")
+
     server.run()
 
 

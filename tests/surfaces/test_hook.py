@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from gatelist import Project
-from gatelist.state.audit import open_log
 from tests.surfaces.cases import CASES, World
+from tests.surfaces.rows import assert_rows_are_the_librarys
 
 # Each client's names for read, write, bash, a skill and an MCP tool, and for the path argument.
 SPELLINGS = {
@@ -29,6 +28,7 @@ def event(client, case):
     own = {"read": read, "write": write, "bash": bash}.get(case.name)
     tool = {"tools": own, "skills": skill, "mcp": served.format(case.name)}[case.kind]
     renamed = {"path": path, "name": "skill" if client == "claude" else "name"}
+    renamed = {} if case.kind == "mcp" else renamed
     arguments = {renamed.get(name, name): value for name, value in case.arguments.items()}
     if tool == "apply_patch":
         arguments = {"command": f"*** Begin Patch\n*** Add File: {arguments[path]}\n*** End Patch"}
@@ -39,13 +39,12 @@ def event(client, case):
 
 @pytest.mark.parametrize("client", SPELLINGS)
 def test_hook_gives_the_tables_verdicts(client, cli, tmp_path):
-    World(tmp_path).build()
-    answers = [cli("hook", client, stdin=json.dumps(event(client, case))) for case in CASES]
+    world = World(tmp_path).build()
+    # Claude Code is handed an ask for its own prompt. No client's skill tool reads a file.
+    cases = [c for c in CASES if c.kind != "files" and (client, c.outcome) != ("claude", "ask")]
+    answers = [cli("hook", client, stdin=json.dumps(event(client, case))) for case in cases]
 
-    # Claude Code is handed an ask, and refuses it where nobody answers.
     passed = [done.returncode == 0 and not done.stdout for done in answers]
-    assert passed == [case.verdict == "allow" for case in CASES]
-    rows = open_log(Project.load(tmp_path).state_dir).rows()
-    assert [(row["key"], row["verdict"].replace("ask", "deny")) for row in rows] == [
-        (case.key, case.verdict) for case in CASES
-    ]
+    assert passed == [case.verdict == "allow" for case in cases]
+    # Codex writes a file with a patch.
+    assert_rows_are_the_librarys(world, cases, ["omitted"] if client == "codex" else [])

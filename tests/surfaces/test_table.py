@@ -1,16 +1,15 @@
 import pytest
 
-from gatelist import Project
-from gatelist.state.audit import open_log
 from tests.scripted_model import ScriptedModel
 from tests.surfaces.cases import CASES, World
 from tests.surfaces.drivers import SURFACES
+from tests.surfaces.rows import assert_rows_are_the_librarys
 
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("name", SURFACES)
 async def test_every_surface_gives_the_same_verdicts(name, tmp_path, monkeypatch):
-    driver, kinds, runs, logs_hidden = SURFACES[name]
+    driver, kinds, runs, logs_hidden, apart = SURFACES[name]
     cases = [case for case in CASES if case.kind in kinds]
     world = World(tmp_path).build()
     monkeypatch.chdir(tmp_path)
@@ -18,10 +17,8 @@ async def test_every_surface_gives_the_same_verdicts(name, tmp_path, monkeypatch
         model.stand_in(monkeypatch)
         seen = await driver(world, cases, model)
 
-    rows = open_log(Project.load().state_dir).rows()
-    assert [(row["key"], row["verdict"]) for row in rows] == [
-        (case.key, case.verdict) for case in cases if case.listed or logs_hidden
-    ]
+    logged = [case for case in cases if case.listed or logs_hidden]
+    assert_rows_are_the_librarys(world, logged, apart)
     if seen.offered is not None:
         assert seen.offered == {case.key for case in cases if case.listed}
     if runs:

@@ -7,7 +7,6 @@ import sys
 import jsonschema
 import pytest
 
-from gatelist.guard.guard import Guard
 from gatelist.guard.native import call_native
 from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.state.asks import Answer
@@ -15,6 +14,7 @@ from gatelist.state.audit import open_log
 from gatelist.tools.native import TOOLS
 from gatelist.tools.native.process import run_process
 from gatelist.tools.native.workspace import ToolLimits
+from tests.guards import guard_for
 
 pytestmark = pytest.mark.anyio
 
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.anyio
 def agent(load):
     def agent(*rules, **profile):
         project = load(json.dumps({"agents": {"a": {"rules": list(rules), **profile}}}))
-        guard = Guard(project, project.policy("a"), surface="call")
+        guard = guard_for(project, "a", surface="call")
 
         async def call(name, options=None, **arguments):
             return await call_native(guard, name, arguments, **(options or {}))

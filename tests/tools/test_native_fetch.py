@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from gatelist.guard.guard import Guard
 from gatelist.guard.native import call_native
 from gatelist.tools.native.workspace import ToolLimits
+from tests.guards import guard_for
 
 pytestmark = pytest.mark.anyio
 
@@ -57,7 +57,7 @@ def fetch(load):
               - {pattern: "*", when: {host: localhost}, action: deny, reason: Not by name.}
         """
     )
-    guard = Guard(project, project.policy("a"), surface="call")
+    guard = guard_for(project, "a", surface="call")
     return lambda url, **limits: call_native(
         guard, "web_fetch", {"url": url}, limits=ToolLimits(**limits)
     )

@@ -8,15 +8,17 @@ from claude_agent_sdk import ClaudeAgentOptions
 
 from gatelist.adapters.claude_hooks import Hooks, require_hooks
 from gatelist.adapters.gate import Gate, Settings, Tool
+from gatelist.catalog.pins import pinned_form
+from gatelist.catalog.requests import says_read_only
 from gatelist.clients import names
-from gatelist.clients.hook.event import Refusal
-from gatelist.clients.hook.skills import skill_subjects
+from gatelist.clients.hook.skills import skill_requests
 from gatelist.clients.hook.spellings import TOOL_STYLES
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.server import State
-from gatelist.mcp.wire import Json, says_read_only
+from gatelist.mcp.wire import Json
 from gatelist.policy.errors import GatelistError
+from gatelist.policy.keys import mcp_tool_key
 from gatelist.policy.patterns import as_list, literal_prefix
 
 __all__ = ["gated"]
@@ -47,8 +49,14 @@ async def gated(
     served = [_served(gate, server, tool) for server, tools in catalogs.items() for tool in tools]
     # The gateway sees to the required servers that are behind it.
     behind = gate.project.servers_of(gate.policy.agent) if names.GATEWAY in servers else ()
-    served, notice = gate.screen(served, [*catalogs, *behind])
-    hooks = Hooks(gate, served, notice).added_to(options.hooks or {})
+    running = [*catalogs, *behind]
+    served, notice = gate.screen(served, running)
+    offered = {
+        mcp_tool_key(server, tool["name"]): pinned_form(tool)
+        for server, tools in catalogs.items()
+        for tool in tools
+    }
+    hooks = Hooks(gate, offered, running).added_to(options.hooks or {})
     options = replace(options, hooks=hooks, mcp_servers=servers, strict_mcp_config=True)
     if notice:
         prompt = _with_notice(options.system_prompt, notice)
@@ -93,11 +101,8 @@ def _skills(gate: Gate, options: ClaudeAgentOptions) -> Any:
         return options.skills
 
     def passes(name: str) -> bool:
-        try:
-            meant = skill_subjects(name, {}, gate.project, gate.policy)
-        except Refusal:
-            return False
-        return not any(gate.policy.decide(subject.key).denied for subject in meant)
+        meant = skill_requests(name, {}, gate.project)
+        return not any(gate.policy.answer(each._replace(arguments=None)).denied for each in meant)
 
     installed = (skill.folder.name for skill in gate.project.skills)
     wanted = options.skills if isinstance(options.skills, list) else dict.fromkeys(installed)

@@ -2,19 +2,24 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
-from gatelist.adapters.gate import Gate, Tool, refusal_text
-from gatelist.clients.hook.event import TYPED_COMMAND, Event, Refusal, Subject
+from gatelist.adapters.gate import Gate, refusal_text
+from gatelist.catalog.requests import RequestBuilder
+from gatelist.clients.hook.event import TYPED_COMMAND, Event
 from gatelist.clients.hook.identity import Choice, Identity
-from gatelist.clients.hook.subjects import subjects_of
+from gatelist.clients.hook.judge import judge, report
 from gatelist.config.documents import read_text
+from gatelist.guard.drivers import in_thread
+from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Decision
 from gatelist.policy.errors import GatelistError
+from gatelist.policy.request import Request
 from gatelist.state.asks import Answer, Ask
 
 __all__: list[str] = []
@@ -36,12 +41,12 @@ def require_hooks(options: ClaudeAgentOptions) -> None:
 
 
 class Hooks:
-    """`served` are the MCP tools that are known. With a `notice`, every call is refused."""
+    """`offered` are the definitions of the `running` servers' tools, by key."""
 
-    def __init__(self, gate: Gate, served: Iterable[Tool], notice: str) -> None:
+    def __init__(self, gate: Gate, offered: Mapping[str, Any], running: Sequence[str]) -> None:
         self._gate = gate
-        self._readers = {tool.key for tool in served if tool.read_only}
-        self._notice = notice
+        self._offered = offered
+        self._running = running
 
     def added_to(self, hooks: Mapping[Any, list[HookMatcher]]) -> dict[Any, list[HookMatcher]]:
         before = HookMatcher(hooks=[self._before], timeout=TIMEOUT, on_failure="block")
@@ -51,72 +56,40 @@ class Hooks:
 
     async def _before(self, fields: Any, call_id: str | None, context: Any) -> Any:
         try:
-            refusal = await asyncio.to_thread(self._refusal, fields, asyncio.get_running_loop())
-        except Refusal as error:
-            refusal = self._gate.guard.refuse(error.key, str(error), source=error.source)
+            refusal = await in_thread(self._refusal, fields, asyncio.get_running_loop())
         except Exception as error:  # noqa: BLE001 - the SDK would run the call
-            key = f"tools:{fields.get('tool_name')}"
-            refusal = self._gate.guard.refuse(key, f"the call cannot be checked: {error}")
+            unread = Request(f"tools:{fields.get('tool_name')}")
+            refusal = self._gate.guard.refuse(
+                unread.refused(f"the call cannot be checked: {error}")
+            )
         # An allow says nothing, so that Claude Code's own permissions still apply.
         return {} if refusal is None else {"decision": "block", "reason": refusal_text(refusal)}
 
     async def _after(self, fields: Any, call_id: str | None, context: Any) -> Any:
-        _, questions = self._read({**fields, "hook_event_name": "PreToolUse"})
-        for gate, subject in questions:
-            if not subject.implied:
-                await gate.guard.after(subject.key, subject.arguments, fields.get("tool_response"))
+        event = Event("claude", {**fields, "hook_event_name": "PostToolUse"})
+        await in_thread(lambda: report(event, self._guards(self._identity(event))))
         return {}
 
-    def _read(self, fields: Any) -> tuple[Identity, list[tuple[Gate, Subject]]]:
-        project, event = self._gate.project, Event("claude", fields)
-        identity = Identity(project, event, Choice(agent=self._gate.policy.agent))
-        questions = []
+    def _refusal(self, fields: Any, loop: asyncio.AbstractEventLoop) -> Decision | None:
+        def ask(question: Ask) -> Answer:
+            return asyncio.run_coroutine_threadsafe(self._gate.ask(question), loop).result(TIMEOUT)
+
+        event, asker = Event("claude", fields), ask if self._gate.has_asker else None
+        identity = self._identity(event)
+        decisions = judge(event, identity, self._guards(identity), lambda each: each.wait(asker))
+        return next((decision for _, decision in decisions if not decision.allowed), None)
+
+    def _identity(self, event: Event) -> Identity:
+        return Identity(self._gate.project, event, Choice(agent=self._gate.policy.agent))
+
+    def _guards(self, identity: Identity) -> list[Guard]:
+        guards = []
         for policy in identity.policies:
             gate = self._gate
             for delegate in (*policy.via, policy.agent)[1:]:
                 gate = gate.delegate(delegate)
-            questions += [
-                (
-                    gate,
-                    subject._replace(read_only=subject.read_only or subject.key in self._readers),
-                )
-                for subject in subjects_of(event, project, gate.policy)
-            ]
-        return identity, questions
-
-    def _refusal(self, fields: Any, loop: asyncio.AbstractEventLoop) -> Decision | None:
-        identity, questions = self._read(fields)
-        if self._notice and questions:
-            raise Refusal(questions[0][1].key, self._notice)
-        # Nobody is asked about one part of a call while another part is denied.
-        refused = [question for question in questions if _decide(*question).denied]
-        for gate, subject in refused[:1] or questions:
-            is_hooked = gate.policy.hooks("before_tool", subject.key)
-            if subject.implied and not is_hooked and _decide(gate, subject).allowed:
-                continue
-            if not (decision := _check(gate, subject, loop)).allowed:
-                return decision
-        for _, subject in questions:
-            if subject.key.startswith("agents:"):
-                identity.remember_delegation(subject.key.removeprefix("agents:"))
-        return None
-
-
-def _decide(gate: Gate, subject: Subject) -> Decision:
-    key, arguments, cwd, read_only, bookkeeping, *_ = subject
-    return gate.policy.decide(key, arguments, cwd, read_only=read_only, bookkeeping=bookkeeping)
-
-
-def _check(gate: Gate, subject: Subject, loop: asyncio.AbstractEventLoop) -> Decision:
-    def ask(question: Ask) -> Answer:
-        return asyncio.run_coroutine_threadsafe(gate.ask(question), loop).result(TIMEOUT)
-
-    return gate.guard.check_blocking(
-        subject.key,
-        subject.arguments,
-        cwd=subject.cwd,
-        read_only=subject.read_only,
-        bookkeeping=subject.bookkeeping,
-        asker=ask if gate.has_asker else None,
-        to_gateway=subject.to_gateway,
-    )
+            guards.append(copy(gate.guard))
+            guards[-1].builder = RequestBuilder(
+                gate.project, gate.policy, offered=self._offered, running=self._running
+            )
+        return guards

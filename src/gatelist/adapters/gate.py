@@ -7,12 +7,16 @@ import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.guard.guard import Guard
-from gatelist.policy.decision import Decision
+from gatelist.policy.decision import Cause, Decision
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.policy.keys import is_mcp_tool_name, mcp_tool_key, parse_key
+from gatelist.policy.policy import Policy
+from gatelist.policy.request import Request
 from gatelist.policy.resolve import tool_key
 from gatelist.project import Project
+from gatelist.reloading import Reloader
 from gatelist.state.asks import Answer, Ask
 
 __all__ = ["Answer", "Ask", "Gate", "Settings", "Tool", "refusal_text"]
@@ -23,7 +27,8 @@ _log = logging.getLogger("gatelist")
 class Settings(TypedDict, total=False):
     """The keyword arguments of `Gate` and of every adapter."""
 
-    project: Project | str | os.PathLike[str] | None  # by default, what the command line finds
+    # A path is followed as it changes, and a `Project` is not. By default, the nearest policy.
+    project: Project | Reloader | str | os.PathLike[str] | None
     channel: str | None
     via: Sequence[str]  # the agents that delegated to this one, outermost first
     keys: Mapping[str, str]  # {"run_shell": "tools:bash", "log": "mcp:git/git_log"}
@@ -49,21 +54,45 @@ class Tool(NamedTuple):
     def refused(self, reason: str, source: str = "") -> "Tool":
         return self if self.refusal else self._replace(refusal=reason, source=source)
 
+    def request(self, arguments: object) -> Request:
+        known = arguments if isinstance(arguments, Mapping) else {}
+        request = Request(self.key, known, self.cwd, self.read_only)
+        if self.refusal:
+            return request.refused(self.refusal, self.source)
+        if known is not arguments:
+            return request.refused("its arguments are not a JSON object", cause=Cause.MISTAKE)
+        return request
+
 
 class Gate:
-    """One agent's policy, as it stood when the project was loaded. Raises ConfigError."""
+    """One agent's policy. Raises ConfigError."""
 
     def __init__(self, agent: str, surface: str = "library", **settings: Unpack[Settings]) -> None:
         # A misspelt `channel` would otherwise drop a layer.
         if unknown := settings.keys() - Settings.__optional_keys__:
             raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
         given = settings.get("project")
-        self.project = given if isinstance(given, Project) else Project.load(given)
-        self.policy = self.project.policy(agent, settings.get("channel"), settings.get("via", ()))
-        self.guard = Guard(self.project, self.policy, surface, settings.get("conversation"))
+        source = given if isinstance(given, Project | Reloader) else Reloader(given)
+        project = source if isinstance(source, Project) else source.project
+        policy = project.policy(agent, settings.get("channel"), settings.get("via", ()))
+        self.guard = Guard(
+            RequestBuilder(project, policy),
+            surface,
+            settings.get("conversation"),
+            latest=None if isinstance(source, Project) else source.latest,
+            cwd=os.fspath(settings.get("cwd") or "."),
+        )
         self.has_asker = settings.get("asker") is not None
-        self._settings = settings
+        self._settings: Settings = {**settings, "project": source}
         self._keys = {name: parse_key(key).key for name, key in settings.get("keys", {}).items()}
+
+    @property
+    def project(self) -> Project:
+        return self.guard.refresh().project
+
+    @property
+    def policy(self) -> Policy:
+        return self.guard.refresh().policy
 
     @staticmethod
     def of(agent: "str | Gate", surface: str, settings: Settings) -> "Gate":
@@ -84,14 +113,14 @@ class Gate:
                 raise ConfigError(f"'{own.agent}' takes its project, channel and via from above.")
             settings.update(agent._settings)
             agent = own.agent
-        settings["project"], settings["channel"] = self.project, self.policy.channel
+        settings["project"], settings["channel"] = self._settings["project"], self.policy.channel
         settings["via"] = (*self.policy.via, self.policy.agent)
         return Gate(agent, self.guard.caller.surface, **settings)
 
     def tool(self, name: str) -> Tool:
         """`tools:NAME`, or `mcp:SERVER/TOOL` for a name `SERVER__TOOL`, unless `keys` has it."""
         if key := self._keys.get(name) or tool_key(name):
-            return Tool(name, key)
+            return Tool(name, key, bool(self.guard.builder.build(Request(key)).read_only))
         return Tool(name, f"tools:{name}").refused("its name cannot be a key")
 
     def mcp_tool(self, name: str, server: str, own_name: str, read_only: bool = False) -> Tool:
@@ -118,8 +147,7 @@ class Gate:
 
     def listed(self, tool: Tool) -> Tool:
         """The tool, with its refusal if no call of it could pass."""
-        decision = self.policy.decide(tool.key, read_only=tool.read_only)
-        return tool.refused(decision.reason, decision.source) if decision.denied else tool
+        return _listed(self.guard.refresh(), tool)
 
     def screen(self, tools: Iterable[Tool], running: Iterable[str] = ()) -> tuple[list[Tool], str]:
         """Each tool as `listed`, and what to tell the model if a required server is missing.
@@ -129,52 +157,37 @@ class Gate:
         """
         tools = list(tools)
         servers = {tool.server for tool in tools if tool.server}
-        missing = self.policy.missing_servers({*servers, *running})
-        if not missing:
-            return list(map(self.listed, tools)), ""
-        patterns = ", ".join(f"'{pattern}'" for pattern in missing)
+        builder = RequestBuilder(self.project, self.policy, running={*servers, *running})
+        screened = [_listed(builder, tool) for tool in tools]
+        if not builder.missing:
+            return screened, ""
+        patterns = ", ".join(f"'{pattern}'" for pattern in builder.missing)
         reason = f"agent '{self.policy.agent}' is missing its required MCP servers: {patterns}"
         _log.warning("%s", reason)
         if self.policy.on_missing == "refuse":
             raise GatelistError(f"Refused: {reason}.")
-        notice = f"There are no tools, because {reason}. Say so, and do not make up results."
-        return [tool.refused(reason) for tool in tools], notice
+        return (
+            screened,
+            f"There are no tools, because {reason}. Say so, and do not make up results.",
+        )
 
     async def check(self, tool: Tool, arguments: object) -> Decision:
         """Allow or deny, after hooks and any ask. It is logged, and it never raises."""
-        if tool.refusal or not isinstance(arguments, Mapping):
-            return self.refuse(tool, arguments, "its arguments are not a JSON object")
-        return await self.guard.check(
-            tool.key,
-            arguments,
-            cwd=tool.cwd or self._cwd,
-            read_only=tool.read_only,
-            asker=self.ask if self.has_asker else None,
-        )
+        asker = self.ask if self.has_asker else None
+        return await self.guard.check(tool.request(arguments), asker=asker)
 
     def check_blocking(self, tool: Tool, arguments: object) -> Decision:
         """`check`, for a thread that runs no event loop."""
-        if tool.refusal or not isinstance(arguments, Mapping):
-            return self.refuse(tool, arguments, "its arguments are not a JSON object")
-        return self.guard.check_blocking(
-            tool.key,
-            arguments,
-            cwd=tool.cwd or self._cwd,
-            read_only=tool.read_only,
-            asker=(lambda ask: asyncio.run(self.ask(ask))) if self.has_asker else None,
-        )
+        self.guard.refresh()
+        passage = self.guard.begin([tool.request(arguments)])
+        return passage.wait((lambda ask: asyncio.run(self.ask(ask))) if self.has_asker else None)
 
     def refuse(
         self, tool: Tool, arguments: object, reason: str = "there is no such tool"
     ) -> Decision:
         """Log a call that will not run. The tool's own refusal goes before `reason`."""
-        tool = self.listed(tool).refused(reason)
-        known = arguments if isinstance(arguments, Mapping) else None
-        return self.guard.refuse(tool.key, tool.refusal, known, tool.source)
-
-    @property
-    def _cwd(self) -> str:
-        return os.path.abspath(self._settings.get("cwd") or ".")
+        request = tool.request(arguments if isinstance(arguments, Mapping) else {})
+        return self.guard.refuse(request.refused(reason, cause=Cause.MISTAKE))
 
     async def ask(self, ask: Ask) -> Answer:
         """Put a question to the `asker`. One that blocks gets a thread."""
@@ -185,6 +198,11 @@ class Gate:
             answer = await asyncio.to_thread(asker, ask)
         settled: Answer = await answer if inspect.isawaitable(answer) else answer
         return settled
+
+
+def _listed(builder: RequestBuilder, tool: Tool) -> Tool:
+    decision = builder.decide(Request(tool.key, None, None, tool.read_only))
+    return tool.refused(decision.reason, decision.source) if decision.denied else tool
 
 
 def refusal_text(decision: Decision) -> str:

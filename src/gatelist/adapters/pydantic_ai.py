@@ -35,10 +35,11 @@ class Gatelist(AbstractCapability[Any]):
 
     def server(self, name: str, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         """Say which of the policy's servers an MCP toolset is. Prefix or rename it afterwards."""
-        policy = self.gate.policy
-        if not policy.may_use_server(name):
+        if not self.gate.policy.may_use_server(name):
             return FunctionToolset()
-        return _Server(toolset, name, not policy.decide(instructions_key(name)).denied)
+        return _Server(
+            toolset, name, not self.gate.listed(Tool(name, instructions_key(name))).refusal
+        )
 
     @classmethod
     def get_serialization_name(cls) -> None:

@@ -8,8 +8,8 @@ from gatelist.analysis.proof.examples import ExampleItem
 from gatelist.analysis.proof.widenings import Installed
 from gatelist.catalog import alias_table
 from gatelist.catalog.pins import read_lock
+from gatelist.catalog.requests import says_read_only
 from gatelist.config.own_files import state_dir
-from gatelist.mcp.wire import says_read_only
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.project import Project

@@ -6,14 +6,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gatelist.catalog import pins
+from gatelist.catalog.requests import says_read_only
 from gatelist.catalog.view import AgentView, Offer
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.pool import Pool
-from gatelist.mcp.wire import says_read_only
 from gatelist.policy.arguments import Arguments
-from gatelist.policy.decision import Decision, Verdict
+from gatelist.policy.decision import Cause, Decision, Verdict
 from gatelist.policy.keys import mcp_tool_key
 from gatelist.policy.policy import Policy
+from gatelist.policy.request import Request
 from gatelist.project import Project
 from gatelist.tools.native import TOOLS
 from gatelist.tools.skill_tool import catalogue_line
@@ -92,15 +93,12 @@ class Survey:
         """The policy's decision, with what only running servers tell: hints, pins, `required`."""
         view, offers = self._view(agent)
         offer = offers.get(key)
-        if offer and (arguments is None or offer.decision.denied):
+        if offer and arguments is None:
             return offer.decision
-        cwd, read_only = (offer.server.cwd, offer.read_only) if offer else (None, False)
-        decision = view.policy.decide(key, arguments, cwd, read_only=read_only)
+        request = Request(key, arguments, None, bool(offer and offer.read_only))
         if key.startswith("mcp:") and not offer:
-            return decision.overruled("inventory", Verdict.DENY, "its own server has no such tool")
-        if view.missing and key.startswith("tools:"):
-            return decision.overruled("required", Verdict.DENY, view.missing_notice)
-        return decision
+            request = request.refused("its own server has no such tool", cause=Cause.MISTAKE)
+        return view.builder.decide(request)
 
     def _cost(self, agent: str, verdicts: Iterable[Verdict]) -> Cost:
         groups = {"tools", "skills", *(f"mcp:{name}" for name in self._project.servers_of(agent))}

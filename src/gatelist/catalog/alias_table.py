@@ -30,11 +30,17 @@ def entries(state_dir: Folder, section: Section = "tools") -> list[tuple[str, Al
     return list(dict.fromkeys((alias, AliasEntry(*row)) for alias, row in rows))
 
 
+def held_back(state_dir: Folder) -> dict[str, Any]:
+    """By key, the definitions that a gateway has found to differ from their pins."""
+    return {key: each for table in _tables(state_dir, "held") for key, each in table.items()}
+
+
 def save(
     state_dir: Folder,
     gateway: str,
     sections: Mapping[Section, Mapping[str, AliasEntry]],
     absent_servers: Collection[str] = (),
+    held: Mapping[str, Any] | None = None,
 ) -> None:
     """Replace one gateway's table. Another process may still be serving `absent_servers`."""
     from urllib.parse import quote
@@ -43,7 +49,7 @@ def save(
     os.makedirs(state_dir, 0o700, exist_ok=True)
     os.makedirs(folder, 0o700, exist_ok=True)
     path = os.path.join(folder, f"{quote(gateway, safe='')}.json")
-    table: dict[str, Any] = {"version": VERSION}
+    table: dict[str, Any] = {"version": VERSION, "held": held or {}}
     kept = tuple(f"mcp:{server}/" for server in absent_servers)
     try:
         old = _read(path) if kept else {}
@@ -57,7 +63,7 @@ def save(
     saving.save(path, json.dumps(table).encode())
 
 
-def _tables(state_dir: Folder, section: Section) -> list[dict[str, Any]]:
+def _tables(state_dir: Folder, section: str) -> list[dict[str, Any]]:
     folder = os.path.join(state_dir, "aliases")
     try:
         names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))

@@ -3,15 +3,17 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from gatelist.config.documents import require_ordinary
 from gatelist.config.servers import ServerSpec
-from gatelist.mcp.catalog import Catalog
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key
 from gatelist.project import Project
 from gatelist.saving import save
+
+if TYPE_CHECKING:
+    from gatelist.mcp.catalog import Catalog
 
 VERSION = 1
 
@@ -37,17 +39,20 @@ class PinChange(NamedTuple):
         return "\n".join(unified_diff(old, new, "pinned", "offered", lineterm=""))
 
 
-def definitions(server: str, catalog: Catalog) -> dict[str, Any]:
+def definitions(server: str, catalog: "Catalog") -> dict[str, Any]:
     """All that a server puts in a model's context unasked."""
     found: dict[str, Any] = {
-        # `execution` comes and goes with the protocol revision, and is never passed on.
-        mcp_tool_key(server, tool["name"]): {k: v for k, v in tool.items() if k != "execution"}
-        for tool in catalog.tools
+        mcp_tool_key(server, tool["name"]): pinned_form(tool) for tool in catalog.tools
     }
     found.update((prompt_key(server, prompt["name"]), prompt) for prompt in catalog.prompts)
     if catalog.instructions:
         found[instructions_key(server)] = catalog.instructions
     return found
+
+
+def pinned_form(tool: Mapping[str, Any]) -> dict[str, Any]:
+    # `execution` comes and goes with the protocol revision, and is never passed on.
+    return {name: value for name, value in tool.items() if name != "execution"}
 
 
 def changes(pinned: Definitions, offered: Definitions) -> Iterator[PinChange]:

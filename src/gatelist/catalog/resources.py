@@ -5,7 +5,6 @@ A resource has many spellings, may be hidden through its template, and may be pa
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from gatelist.catalog import uris
 from gatelist.mcp.server import Server
@@ -13,21 +12,10 @@ from gatelist.mcp.wire import SKILLS_EXTENSION, Json, object_at
 from gatelist.policy.decision import STRICTNESS, Decision
 from gatelist.policy.keys import resource_key
 from gatelist.policy.policy import Policy
+from gatelist.policy.request import Request
 
 _SKILL_FILE = "/SKILL.md"
 _LISTED = 1_000_000
-
-
-class Subject(NamedTuple):
-    """One question for the policy."""
-
-    key: str
-    arguments: Json
-    # Keyword arguments that `decide` and the guard's checks have in common.
-    options: Json = {}  # noqa: RUF012
-
-    def decide(self, policy: Policy) -> Decision:
-        return policy.decide(self.key, self.arguments, **self.options)
 
 
 class ResourceGate:
@@ -54,19 +42,19 @@ class ResourceGate:
         return max(fits, default=0) * 2 + (uris.scheme_of(plain) in self._schemes)
 
     def decide(self, uri: str) -> Decision:
-        return self._strictest(self.subjects(uri))
+        return self._strictest(self.requests(uri))
 
     def decide_template(self, template: str) -> Decision:
         return self._policy.decide(resource_key(self.server.name, template))
 
-    def subjects(self, uri: str) -> list[Subject]:
+    def requests(self, uri: str) -> list[Request]:
         """A read needs all of these: the resource at its strictest, and the skills it is in."""
         plain = uris.plain_form(uri)
         twins = self._listed.get(plain.casefold(), [])
         # A listed URI has the key that `show` gives. Any other may be a disguise.
         spellings = [uri] if uri in twins else [*twins, *uris.spellings(uri)]
         spellings += [t for t in self._closed_templates if uris.fit(t, uri) or uris.fit(t, plain)]
-        candidates = [Subject(resource_key(self.server.name, s), {"uri": s}) for s in spellings]
+        candidates = [Request(resource_key(self.server.name, s), {"uri": s}) for s in spellings]
         resource = max(candidates, key=self._strictness) if candidates[1:] else candidates[0]
         return [resource, *(self._skill(folder, uri) for folder in self._skill_folders(plain))]
 
@@ -85,20 +73,20 @@ class ResourceGate:
             return result
         return {**result, member: list(filter(visible, entries))}
 
-    def _skill(self, folder: str, uri: str) -> Subject:
+    def _skill(self, folder: str, uri: str) -> Request:
         """Its name is its folder's path. A local skill of that name lends it nothing."""
         header = self._headers.get(folder, {})
         holders = (header, object_at(header, "metadata"), object_at(header, "metadata", "hermes"))
         category = next(filter(None, (holder.get("category") for holder in holders)), "")
         facts = (str(header.get("name", "")), str(category))
         name = folder.partition(":")[2].strip("/")
-        return Subject(f"skills:{name}", {"uri": uri}, {"skill": facts})
+        return Request(f"skills:{name}", {"uri": uri}, skill=facts)
 
-    def _strictness(self, subject: Subject) -> int:
-        return STRICTNESS[subject.decide(self._policy).verdict]
+    def _strictness(self, request: Request) -> int:
+        return STRICTNESS[self._policy.answer(request).verdict]
 
-    def _strictest(self, subjects: Iterable[Subject]) -> Decision:
-        decisions = (subject.decide(self._policy) for subject in subjects)
+    def _strictest(self, requests: Iterable[Request]) -> Decision:
+        decisions = (self._policy.answer(request) for request in requests)
         return max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
 
     def _skill_folders(self, plain: str, *, known_only: bool = False) -> list[str]:

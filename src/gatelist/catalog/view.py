@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from gatelist.catalog import pins
 from gatelist.catalog.aliases import Aliases
+from gatelist.catalog.requests import RequestBuilder, says_read_only
 from gatelist.catalog.resources import ResourceGate
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.server import Server, State
-from gatelist.mcp.wire import Json, miscased, object_at, says_read_only
-from gatelist.policy.decision import Decision, Verdict
+from gatelist.mcp.wire import Json
+from gatelist.policy.decision import Decision
 from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key, resource_key
 from gatelist.policy.policy import Policy
+from gatelist.policy.request import Request
 from gatelist.project import Project
 
 
@@ -28,8 +30,8 @@ class Offer(NamedTuple):
     read_only: bool
     decision: Decision
 
-    def miscased(self, arguments: Iterable[str]) -> str | None:
-        return miscased(arguments, object_at(self.definition, "inputSchema", "properties"))
+    def request(self, arguments: Json) -> Request:
+        return Request(self.key, arguments, None, self.read_only)
 
 
 class AgentView:
@@ -56,10 +58,18 @@ class AgentView:
         self._aliases = Aliases(project.servers_of(policy.agent))
         found = (pool.find(spec) for spec in project.usable_servers(policy).values())
         self.servers = {server.name: server for server in found if server}
-        self.missing = policy.missing_servers(
-            name for name, server in self.servers.items() if server.state is State.RUNNING
+        self.builder = RequestBuilder(
+            project,
+            policy,
+            offered={
+                key: definition
+                for name, server in self.servers.items()
+                for key, definition in pins.definitions(name, server.catalog).items()
+            },
+            running=[name for name, s in self.servers.items() if s.state is State.RUNNING],
+            lock=pins.read_lock(project.lock_file) if lock is None else lock,
         )
-        self.held = self._held(pins.read_lock(project.lock_file) if lock is None else lock)
+        self.missing, self.missing_notice = self.builder.missing, self.builder.missing_notice
         self.all_tools = self._named(self._tools(), own_tools)
         self.all_prompts = self._named(self._prompts(), own_prompts)
         self.tools = _visible(self.all_tools)
@@ -70,15 +80,6 @@ class AgentView:
             if server.catalog.instructions and not self._decide(instructions_key(name)).denied
         }
         self.gates = [ResourceGate(policy, server) for server in self.servers.values()]
-
-    @property
-    def missing_notice(self) -> str:
-        """What the log, the user and the model are told while a required server is missing."""
-        patterns = ", ".join(f"'{pattern}'" for pattern in self.missing)
-        agent = self.policy.agent
-        return (
-            f"Agent '{agent}' has no tools, as no running server matches its required {patterns}."
-        )
 
     @cached_property
     def resources(self) -> list[Offer]:
@@ -102,47 +103,37 @@ class AgentView:
         rivals = [gate for gate, claim in claims.items() if claim == best]
         return next((gate for gate in rivals[:-1] if not gate.decide(uri).denied), rivals[-1])
 
-    def _held(self, lock: Mapping[str, pins.Definitions]) -> dict[str, pins.PinChange]:
-        held = {}
-        for name, server in self.servers.items():
-            pinned = lock.get(pins.pin_name(self.project, self.policy.agent, server.spec))
-            if pinned is not None:
-                changes = pins.changes(pinned, pins.definitions(name, server.catalog))
-                held.update({change.key: change for change in changes if change.new is not None})
-        return held
+    @cached_property
+    def held(self) -> dict[str, pins.PinChange]:
+        """What the servers offer that differs from its pin."""
+        return {
+            change.key: change
+            for name, server in self.servers.items()
+            if (pinned := self.builder.pins_of(name)) is not None
+            for change in pins.changes(pinned, pins.definitions(name, server.catalog))
+            if change.new is not None
+        }
 
     def _decide(self, key: str, read_only: bool = False) -> Decision:
-        decision = self.policy.decide(key, read_only=read_only)
-        if change := self.held.get(key):
-            what = "is new" if change.kind == "new" else "has changed"
-            reason = f"{key} {what} since its server was pinned. Review it with 'gatelist pin'."
-            return decision.overruled(
-                "pin", Verdict.DENY, reason, f"{self.project.lock_file.name}:1"
-            )
-        return decision
+        return self.builder.decide(Request(key, None, None, read_only))
 
     def _tools(self) -> Iterable[Offer]:
         for server in self.servers.values():
             for tool in server.catalog.tools:
                 key = mcp_tool_key(server.name, tool["name"])
                 read_only = says_read_only(tool)
-                decision = self._decide(key, read_only)
-                if self.missing:
-                    decision = decision.overruled("required", Verdict.DENY, self.missing_notice)
-                yield self._offer(server, key, tool, read_only, decision)
+                yield self._offer(server, key, tool, read_only)
 
     def _prompts(self) -> Iterable[Offer]:
         for server in self.servers.values():
             for prompt in server.catalog.prompts:
                 key = prompt_key(server.name, prompt["name"])
-                yield self._offer(server, key, prompt, False, self._decide(key))
+                yield self._offer(server, key, prompt, False)
 
-    def _offer(
-        self, server: Server, key: str, definition: Json, read_only: bool, decision: Decision
-    ) -> Offer:
+    def _offer(self, server: Server, key: str, definition: Json, read_only: bool) -> Offer:
         name = definition["name"]
         alias = self._aliases.of(server.name, name)
-        return Offer(alias, server, name, key, definition, read_only, decision)
+        return Offer(alias, server, name, key, definition, read_only, self._decide(key, read_only))
 
     def _named(self, offers: Iterable[Offer], reserved: Collection[str]) -> dict[str, Offer]:
         named: dict[str, Offer] = {}

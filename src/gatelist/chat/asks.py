@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gatelist.chat.frames import Emit
 from gatelist.policy.errors import GatelistError
-from gatelist.state.approvals import Approvals, WaitingAsk, new_id
+from gatelist.state.approvals import Approvals, WaitingAsk
 from gatelist.state.asks import Answer, Ask, Deadline, Unanswered, ask_timeout
 
 # Shows an ask to the person at this chat. It is cancelled if someone else answers first.
@@ -29,12 +29,12 @@ class SharedAsker:
 
     async def __call__(self, ask: Ask) -> Answer:
         patience = ask_timeout()
-        waiting = self._waiting(ask, patience)
+        waiting = WaitingAsk.of(ask, self.channel, "chat", patience)
         answer = Answer(approved=False)
         try:
             answers = await self._answers(waiting, Deadline(patience))
             if not answers:
-                raise Unanswered(f"nobody approved it within {patience:g} s")
+                raise Unanswered(f"Nobody approved it within {patience:g} s.")
             answer = min(answers, key=lambda each: each.approved)
             return answer
         finally:
@@ -64,21 +64,3 @@ class SharedAsker:
             except GatelistError:  # nobody is watching now, but someone may yet come
                 time.sleep(_POLL)
         return None
-
-    def _waiting(self, ask: Ask, patience: float) -> WaitingAsk:
-        now = time.time()
-        return WaitingAsk(
-            id=new_id(),
-            created=now,
-            deadline=now + patience,
-            agent=ask.agent,
-            via=list(ask.via),
-            channel=self.channel,
-            surface="chat",
-            key=ask.key,
-            arguments=dict(ask.arguments),
-            cwd=None,
-            reason=ask.decision.reason,
-            source=ask.decision.source,
-            can_stand=ask.can_stand,
-        )

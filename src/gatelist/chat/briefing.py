@@ -7,19 +7,22 @@ from gatelist.chat import frames, skills
 from gatelist.chat.toolbox import Toolbox
 from gatelist.chat.turn import Turn
 from gatelist.policy.errors import GatelistError
+from gatelist.policy.request import Request
 from gatelist.tools.skill_tool import SkillError
 
 
 async def equip(turn: Turn, gate: Gate) -> Toolbox:
     """Tells the person of each server that is not there. Raises for `on_missing: refuse`."""
     view = await turn.servers.view(gate.project, gate.policy)
+    gate.guard.builder = view.builder
     for server in view.servers.values():
         if server.error:
             turn.emit(frames.fault("server", server.error))
     if view.missing:
         logging.getLogger("gatelist.chat").warning("%s", view.missing_notice)
         for pattern in view.missing:
-            gate.guard.refuse(f"mcp:{pattern.partition('/')[0]}/", view.missing_notice)
+            server_key = f"mcp:{pattern.partition('/')[0]}/"
+            gate.guard.refuse(Request(server_key).refused(view.missing_notice))
         if gate.policy.on_missing == "refuse":
             raise GatelistError(f"The turn is refused. {view.missing_notice}")
         turn.emit(frames.system(f"[warning] {view.missing_notice}"))

@@ -20,6 +20,7 @@ from gatelist.inventory.skills import Skill
 from gatelist.policy.errors import ConfigError, GatelistError, suggest
 from gatelist.policy.resolve import Wanted
 from gatelist.project import Project
+from gatelist.reloading import Reloader
 from gatelist.tools.skill_tool import SkillError, SkillTool
 
 DEFAULT_MAX_STEPS = 50
@@ -41,10 +42,10 @@ class ChatMessage(NamedTuple):
 class ChatService:
     """An async context manager. The MCP servers that it starts end with it."""
 
-    def __init__(self, project: Project, max_steps: int = DEFAULT_MAX_STEPS) -> None:
-        self._project = project
+    def __init__(self, reloader: Reloader, max_steps: int = DEFAULT_MAX_STEPS) -> None:
+        self._reloader = reloader
         self._max_steps = max_steps
-        self._servers = Servers(project)
+        self._servers = Servers(reloader.project)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
@@ -91,7 +92,7 @@ class ChatService:
         gate = Gate(
             bound.agent,
             "chat",
-            project=project,
+            project=self._reloader,
             channel=bound.channel,
             cwd=project.root,
             asker=asker,
@@ -120,13 +121,12 @@ class ChatService:
             await turn.save()
 
     async def _reload(self, warn: Emit) -> Project:
-        try:
-            self._project = await asyncio.to_thread(Project.load, self._project.file)
-        except GatelistError as error:
+        project = await asyncio.to_thread(self._reloader.latest)
+        if error := self._reloader.error:
             place = f"{error.source}: " if isinstance(error, ConfigError) and error.source else ""
             lead = f"The policy does not load, so the last good one holds. {place}"
             warn(frames.fault("policy", str(error).removeprefix(place), lead))
-        return self._project
+        return project
 
 
 def agent_named(project: Project, given: str | None) -> str:

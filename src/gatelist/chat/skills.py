@@ -1,22 +1,19 @@
 """Skills that reach the model without its asking: `/skill X`, and a profile's `preload`."""
 
-from gatelist.adapters.gate import Gate, Tool
+from gatelist.adapters.gate import Gate
 from gatelist.policy.patterns import match_any
 from gatelist.tools.skill_tool import SkillError, SkillTool
 
 
-async def expand(gate: Gate, typed: str, request: str = "") -> str:
+async def expand(gate: Gate, typed: str, task: str = "") -> str:
     """The skill's text, once the gate has allowed it. Raises SkillError."""
     skills = SkillTool(gate.project, gate.policy)
-    key, skill = skills.find(typed)
-    tool, arguments = Tool("skill", key), {"name": typed}
-    if skill is None:
-        raise SkillError(gate.refuse(tool, arguments, skills.unknown(typed)).reason)
-    decision = await gate.check(tool, {"name": skill.name})
+    request = skills.request({"name": typed})._replace(by_person=True)
+    decision = await gate.guard.check(request, asker=gate.ask if gate.has_asker else None)
     if not decision.allowed:
         raise SkillError(decision.reason)
-    text = skills.expand(skill, request)
-    await gate.guard.after(key, {"name": skill.name}, text)
+    text = skills.expand(request.key, task)
+    await gate.guard.after(request.key, request.arguments, text)
     return text
 
 

@@ -13,7 +13,7 @@ from gatelist.policy.patterns import match_any
 from gatelist.policy.resolve import Wanted
 from gatelist.tools import skill_tool
 from gatelist.tools.native import TOOLS
-from gatelist.tools.skill_tool import SkillError, SkillTool
+from gatelist.tools.skill_tool import SkillTool
 
 DELEGATE = "delegate"
 MAX_DELEGATION_DEPTH = 5
@@ -52,14 +52,10 @@ class Toolbox:
     def tool(self, name: str, arguments: Arguments | None = None) -> Tool:
         """What a call is to the policy. With no arguments, the loosest that one could be."""
         tool = self.gate.listed(self._identify(name, arguments))
-        if self.view.missing:
-            return tool.refused(self.view.missing_notice)
         if self._names is not None and not match_any(name, self._names):
             return tool.refused("it is not among the tools chosen for this turn")
         if self._narrowed:
-            decision = self._narrowed.decide(
-                tool.key, arguments, tool.cwd, read_only=tool.read_only
-            )
+            decision = self._narrowed.decide(tool.key, arguments, read_only=tool.read_only)
             if decision.denied:
                 return tool.refused(f"with the tools chosen for this turn, {decision.reason}")
         return tool
@@ -67,13 +63,10 @@ class Toolbox:
     async def run(self, name: str, arguments: Arguments, delegate: Delegate) -> str:
         """Make an allowed call of a tool that is not native. Raises GatelistError."""
         if name == skill_tool.TOOL_NAME:
-            _, skill = self._skills.find(arguments["name"])
-            if skill is None:
-                raise SkillError(self._skills.unknown(arguments["name"]))
-            return self._skills.load(skill, arguments.get("file"))
+            return self._skills.load(self._skills.request(arguments))
         if name == DELEGATE:
             return await delegate(self.gate.delegate(arguments["agent"]), arguments["task"])
-        offer = self.view.tools[name]
+        offer = self.view.all_tools[name]
         await offer.server.settled()
         if offer.server.state is not State.RUNNING:
             # Why it did not start may quote a secret, which the model must not get.
@@ -118,27 +111,18 @@ class Toolbox:
         if name == DELEGATE:
             return self._delegation(arguments)
         if offer := self.view.all_tools.get(name):
-            tool = Tool(name, offer.key, offer.read_only, cwd=offer.server.cwd)
-            listed = offer.decision
-            if listed.denied:
-                return tool.refused(listed.reason, listed.source)
-            mistake = offer.miscased(arguments or ())
-            return tool.refused(mistake) if mistake else tool
+            return Tool(name, offer.key, offer.read_only)
         return self.gate.tool(name)
 
     def _skill(self, arguments: Arguments | None) -> Tool:
         name = skill_tool.TOOL_NAME
         if arguments is None:
             return Tool(name, self._skills.skills[0].key)
-        typed = arguments.get("name")
-        if not (typed and isinstance(typed, str) and isinstance(arguments.get("file") or "", str)):
-            return Tool(name, f"tools:{name}", refusal="'name' and 'file' must be text")
-        try:
-            key, skill = self._skills.find(typed)
-        except SkillError as error:
-            return Tool(name, f"skills:{typed}", refusal=str(error))
-        tool = Tool(name, key)
-        return tool if skill else self.gate.listed(tool).refused(self._skills.unknown(typed))
+        request = self._skills.request(arguments)
+        if request.refusal is None:
+            return Tool(name, request.key)
+        decision = self.gate.guard.decide(request)
+        return Tool(name, request.key).refused(decision.reason, decision.source)
 
     def _delegation(self, arguments: Arguments | None) -> Tool:
         if arguments is None:

@@ -8,6 +8,7 @@ from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import Item, Kind, parse_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
+from gatelist.reloading import load_saved
 from gatelist.tools.skill_tool import SkillTool
 
 
@@ -34,11 +35,11 @@ def add_question(parser: argparse.ArgumentParser) -> None:
 
 
 def read_question(args: argparse.Namespace) -> Question:
-    project = Project.load(args.config)
+    project = load_saved(args.config)
     policy = project.policy(args.agent, args.channel, args.via)
     item = parse_key(args.key)
-    if item.kind is Kind.SKILL:
-        item = parse_key(SkillTool(project, policy).find(item.name)[0])
+    if item.kind is Kind.SKILL and (skill := SkillTool(project, policy).find(item.name)):
+        item = parse_key(skill.key)
     arguments = None
     if args.args is not None:
         arguments = parse_json(args.args, "--args").value

@@ -2,14 +2,23 @@
 
 import asyncio
 import json
+from functools import partial
 
+from gatelist.gateway.protocol import revisions
 from gatelist.gateway.protocol.exchange import Exchange
+from gatelist.gateway.request_state import Retries, RetryState
+from gatelist.guard.drivers import Passage
+from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, RpcError
+from gatelist.policy.decision import Cause, Decision, Verdict
 from gatelist.state.asks import Answer, Ask, Unanswered, ask_timeout
 
 ELICIT = "elicitation/create"
 APPROVER = "the client's user"
 MAX_SHOWN_CHARACTERS = 2000
+
+_APPROVAL = "gatelist_approval"
+_EARLIER_APPROVER = "an earlier round of this call"
 
 _SCOPE = {
     "type": "string",
@@ -18,6 +27,46 @@ _SCOPE = {
     "default": "once",
     "description": "This call alone, or all that this rule asks about until the client closes.",
 }
+
+
+async def settle(
+    passage: Passage, request: Exchange, retries: Retries, state: RetryState
+) -> Decision | None:
+    """None if a modern client has been sent the question, which its retry will answer."""
+    can_elicit = revisions.missing_capability(request.capabilities, ELICIT, {}) is None
+    if not request.modern:
+        return await passage.settled(partial(_ask_legacy_client, request) if can_elicit else None)
+    unanswered: list[Ask] = []
+
+    async def from_retry(ask: Ask) -> Answer | None:
+        if ask.key in state.approvers:
+            return Answer(True, approver=state.approvers[ask.key])
+        if not can_elicit:
+            raise Unanswered("This needs approval, and the client cannot ask.")
+        response = wire.object_at(request.params, "inputResponses", _APPROVAL)
+        answer = answer_from(response) if state.asked == _identity(ask) else None
+        if answer is None:
+            unanswered.append(ask)
+        elif answer.approved:
+            state.approvers[ask.key] = _EARLIER_APPROVER
+        return answer
+
+    decision = await passage.settled(from_retry if can_elicit or state.approvers else None)
+    if decision.verdict is Verdict.ASK:
+        (ask,) = unanswered
+        state.asked = _identity(ask)
+        inputs = {"inputRequests": {_APPROVAL: {"method": ELICIT, "params": question(ask)}}}
+        await retries.require_input(request, inputs, state, ask_timeout())
+        return None
+    approved = (step.subject for step in decision.trail if step.cause is Cause.APPROVAL)
+    state.approvers.update(dict.fromkeys(approved, _EARLIER_APPROVER))
+    return decision
+
+
+def _identity(ask: Ask) -> tuple[str, str]:
+    """Tells whether a reload has put another question in place of the one that was answered."""
+    asking = (step for step in ask.decision.trail if step.verdict is Verdict.ASK)
+    return ask.key, " ".join(f"{step.source} {step.rule_id}" for step in asking)
 
 
 def question(ask: Ask) -> Json:
@@ -38,15 +87,17 @@ def answer_from(response: object) -> Answer | None:
     return Answer(response["action"] == "accept", "conversation" if standing else "once", APPROVER)
 
 
-async def ask_legacy_client(request: Exchange, ask: Ask) -> Answer:
+async def _ask_legacy_client(request: Exchange, ask: Ask) -> Answer:
     seconds = ask_timeout()
     try:
         async with asyncio.timeout(seconds):
             response = await request.ask(ELICIT, question(ask))
     except TimeoutError:
-        raise Unanswered(f"it needs approval, and nobody answered within {seconds:g} s.") from None
+        raise Unanswered(
+            f"This needs approval, and nobody answered within {seconds:g} s."
+        ) from None
     except RpcError as error:
-        raise Unanswered(f"it needs approval, and the client could not ask: {error}") from None
+        raise Unanswered(f"This needs approval, and the client could not ask: {error}") from None
     return answer_from(response) or Answer(False, approver=APPROVER)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -57,6 +57,7 @@ class Gateway:
         surface: str = "gateway",
         states: StateStore | None = None,
         telemetry: Telemetry | None = None,
+        latest: Callable[[], Project] | None = None,
     ) -> None:
         self.project = project
         self.policy = project.policy(agent, channel)
@@ -74,6 +75,7 @@ class Gateway:
             on_message=self.inbox.receive,
         )
         self._guards: WeakKeyDictionary[Client, Guard] = WeakKeyDictionary()
+        self._latest = latest
         self._prefix = prefix
         self._lock = pins.read_lock(project.lock_file)
         self._skills = SkillTool(project, self.policy)
@@ -97,13 +99,13 @@ class Gateway:
         return bool(self._refreshing())
 
     def guard(self, client: Client) -> Guard:
-        """Under the policy that is in force now."""
-        guard = self._guards.get(client)
-        if guard is None or guard.policy is not self.policy:
-            guard = Guard(self.project, self.policy, self.surface, client.conversation)
+        builder = self.offering.view.builder
+        if (guard := self._guards.get(client)) is None:
+            guard = Guard(builder, self.surface, client.conversation, latest=self._latest)
             self._guards[client] = guard
             if self.telemetry:
                 guard.observer = self.telemetry.count_decision
+        guard.builder = builder
         return guard
 
     async def start(self, capabilities: Json = EVERY_CAPABILITY) -> None:
@@ -249,6 +251,8 @@ class Gateway:
         )
         old, offering = self._offering, Offering(view, self._skills)
         self._offering, self.notifier.view = offering, None if self._refusal else view
+        for guard in self._guards.values():
+            guard.builder = view.builder  # for the calls that are waiting
         # Before any client can know an alias, so that the hook never misses one.
         self._save_aliases(offering)
         self._report(view)
@@ -260,7 +264,8 @@ class Gateway:
         name = f"{self.policy.agent}+{self.policy.channel or ''}{'' if self._prefix else '+bare'}"
         try:
             absent = offering.absent_servers()
-            alias_table.save(self.project.state_dir, name, offering.aliases(), absent)
+            held = {key: change.new for key, change in offering.view.held.items()}
+            alias_table.save(self.project.state_dir, name, offering.aliases(), absent, held)
         except OSError as error:
             log.warning(
                 "The hook will deny this gateway's tools, as it cannot save them: %s", error

@@ -37,7 +37,7 @@ class Relay:
         request: Exchange,
         target: Target,
         recheck: Callable[[], object],
-        guard: Callable[[], Guard],
+        guard: Guard,
         retries: Retries,
         state: RetryState | None,
     ) -> None:
@@ -146,7 +146,7 @@ class Relay:
         self.send(None, None)
 
     def _deliver(self, raw: Raw) -> None:
-        request, target, guard = self.request, self._target, self._guard()
+        request, target, guard = self.request, self._target, self._guard
         from_modern = self.connection.modern
         if target.trim or request.version < revisions.ALL_CONTENT_SINCE or _hooked(guard, target):
             result: Json = wire.decode(raw)
@@ -202,8 +202,8 @@ def conclude(guard: Guard, request: Exchange, target: Target, result: Json) -> N
     cacheable = request.method in revisions.CACHEABLE
 
     async def after_hooks() -> None:
-        for subject in target.subjects:
-            await guard.after(subject.key, subject.arguments, parsed)
+        for each in target.requests:
+            await guard.after(each.key, each.arguments, parsed)
         request.reply(result, cacheable=cacheable)
 
     if _hooked(guard, target):
@@ -214,7 +214,7 @@ def conclude(guard: Guard, request: Exchange, target: Target, result: Json) -> N
 
 
 def _hooked(guard: Guard, target: Target) -> bool:
-    for subject in target.subjects:  # noqa: SIM110 - `any` costs a generator on every call
-        if guard.has_after_hooks(subject.key):
+    for each in target.requests:  # noqa: SIM110 - `any` costs a generator on every call
+        if guard.has_after_hooks(each.key):
             return True
     return False

@@ -35,7 +35,9 @@ def serve(reloader: Reloader, agent: str, channel: str | None, *, prefix: bool) 
 async def _serve(
     reloader: Reloader, agent: str, channel: str | None, prefix: bool, telemetry: Telemetry | None
 ) -> None:
-    gateway = Gateway(reloader.project, agent, channel, prefix=prefix, telemetry=telemetry)
+    gateway = Gateway(
+        reloader.project, agent, channel, prefix=prefix, telemetry=telemetry, latest=reloader.latest
+    )
     was_blocking = os.get_blocking(_STDOUT)
     client = _StdioClient(gateway)
     following = asyncio.create_task(reloader.follow(gateway.update))

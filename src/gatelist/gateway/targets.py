@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gatelist.catalog import uris
-from gatelist.catalog.resources import ResourceGate, Subject
+from gatelist.catalog.resources import ResourceGate
 from gatelist.catalog.view import Offer
 from gatelist.gateway.offering import SKILL_PROMPT_ARGUMENT, Offering
 from gatelist.gateway.protocol.exchange import Exchange
@@ -15,6 +15,7 @@ from gatelist.mcp.server import Server
 from gatelist.mcp.wire import Json, RpcError
 from gatelist.policy.decision import Decision
 from gatelist.policy.keys import MAX_KEY_LENGTH, prompt_key, resource_key
+from gatelist.policy.request import Request
 from gatelist.tools.skill_tool import TOOL_NAME, SkillError
 
 _NO_SERVER = "?"
@@ -26,7 +27,7 @@ _WITHHELD = ("inputResponses", "requestState", "task")
 class Target(NamedTuple):
     """Either a `server` is sent `params`, or the gateway itself gives the `result`."""
 
-    subjects: Sequence[Subject]
+    requests: Sequence[Request]
     server: Server | None
     params: Json
     # Gives the gateway's own result.
@@ -64,28 +65,25 @@ def tool(offering: Offering, guard: Guard, request: Exchange) -> Target:
     offer = offering.view.all_tools.get(name)
     if offer is None:
         if name == TOOL_NAME:
-            return _skill_tool(offering, guard, arguments)
+            return _skill_tool(offering, arguments)
         raise _unknown("tool", name, offering)
-    target = _named(guard, request, offer, arguments)
-    if mistake := offer.miscased(arguments):
-        raise Refused(guard.refuse(offer.key, mistake, arguments))
-    return target
+    return _named(request, offer, arguments)
 
 
 def prompt(offering: Offering, guard: Guard, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
     if offer := offering.view.all_prompts.get(name):
-        return _named(guard, request, offer, arguments)
+        return _named(request, offer, arguments)
     skill = offering.view.project.skills.get(name)
     if skill is None:
         raise _unknown("prompt", name, offering)
 
     def expand() -> Json:
-        text = offering.skills.expand(skill, str(arguments.get(SKILL_PROMPT_ARGUMENT) or ""))
+        text = offering.skills.expand(skill.key, str(arguments.get(SKILL_PROMPT_ARGUMENT) or ""))
         message = {"role": "user", "content": {"type": "text", "text": text}}
         return {"description": skill.description, "messages": [message]}
 
-    return Target([Subject(skill.key, arguments)], None, {}, expand)
+    return Target([Request(skill.key, arguments, by_person=True)], None, {}, expand)
 
 
 def resource(offering: Offering, guard: Guard, request: Exchange) -> Target:
@@ -130,42 +128,29 @@ def check_watchable(offering: Offering, guard: Guard, request: Exchange, uri: st
     _require_visible(guard, gate.decide(uri), {"uri": uri})
 
 
-def _named(guard: Guard, request: Exchange, offer: Offer, arguments: Json) -> Target:
-    _require_visible(guard, offer.decision, arguments)
+def _named(request: Exchange, offer: Offer, arguments: Json) -> Target:
     params = _forwarded(request)
     params["name"] = offer.name
-    options = {"read_only": offer.read_only, "cwd": offer.server.cwd}
-    return Target((Subject(offer.key, arguments, options),), offer.server, params)
+    return Target((offer.request(arguments),), offer.server, params)
 
 
-def _skill_tool(offering: Offering, guard: Guard, arguments: Json) -> Target:
-    name, file = arguments.get("name"), arguments.get("file")
-    if not (isinstance(name, str) and name and isinstance(file, str | None)):
-        usage = "Give the skill's 'name', and perhaps one of its files as 'file', as strings."
-        return Target((), None, {}, partial(tool_error, usage))
-    try:
-        key, skill = offering.skills.find(name)
-    except SkillError as error:
-        return Target((), None, {}, partial(tool_error, f"Skill '{name}': {error}."))
-    if offering.view.missing:
-        raise Refused(guard.refuse(key, offering.view.missing_notice, arguments))
+def _skill_tool(offering: Offering, arguments: Json) -> Target:
+    wanted = offering.skills.request(arguments)
 
     def load() -> Json:
-        if skill is None:
-            return tool_error(f"Skill '{name}': {offering.skills.unknown(name)}")
         try:
-            return {"content": [{"type": "text", "text": offering.skills.load(skill, file)}]}
+            return {"content": [{"type": "text", "text": offering.skills.load(wanted)}]}
         except SkillError as error:
-            return tool_error(f"Skill '{name}': {error}.")
+            return tool_error(f"Skill '{arguments['name']}': {error}.")
 
-    return Target([Subject(key, arguments)], None, {}, load)
+    return Target([wanted], None, {}, load)
 
 
 def _located(offering: Offering, request: Exchange, member: str | None) -> Target:
     uri = request.text("uri")
     gate = _gate(offering, request, uri)
     trim = partial(gate.trimmed, uri, member) if member else None
-    return Target(gate.subjects(uri), gate.server, _forwarded(request), trim=trim)
+    return Target(gate.requests(uri), gate.server, _forwarded(request), trim=trim)
 
 
 def _gate(offering: Offering, request: Exchange, uri: str) -> ResourceGate:
@@ -191,7 +176,8 @@ def _forwarded(request: Exchange) -> Json:
 
 def _require_visible(guard: Guard, decision: Decision, arguments: Json | None = None) -> None:
     if decision.denied:
-        raise Refused(guard.refuse(decision.key, decision.reason, arguments, decision.source))
+        hidden = Request(decision.key, arguments).refused(decision.reason, decision.source)
+        raise Refused(guard.refuse(hidden))
 
 
 def _unknown(kind: str, name: str, offering: Offering) -> Unknown:

@@ -26,6 +26,9 @@ _VERDICTS = {
     "approve": Verdict.ALLOW,
     "block": Verdict.DENY,
 }
+_OBJECTIONS = ("deny", "denied", "block", "blocked", "ask")
+# A brace that starts a line, or that a quoted name follows.
+_REPLY_START = re.compile(r"""^\{|\{(?=\s*["'])""", re.MULTILINE)
 _CLAUDE_EVENTS = {"before_tool": "PreToolUse", "after_tool": "PostToolUse"}
 
 
@@ -103,29 +106,47 @@ def _opinion(status: int, stdout: str, stderr: str) -> Opinion:
         return Opinion(Verdict.DENY, said or "The hook refused the call.")
     if status != 0:
         raise _Failure(f"failed with status {status}{': ' + said if said else '.'}")
-    # A script may chatter before it answers, and that must not hide its deny.
-    start = 0 if stdout.startswith("{") else stdout.find("\n{")
-    if start < 0:
-        return Opinion(Verdict.ALLOW)
-    try:
-        return _read_reply(json.loads(stdout[start:]))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise _Failure(f"printed a reply that cannot be read: {stdout[:200]}") from None
+    # A script may chatter around its answer, and that must not hide a deny.
+    opinions, decoder, end = [Opinion(Verdict.ALLOW)], json.JSONDecoder(), 0
+    unreadable = _Failure(f"printed a reply that cannot be read: {stdout[:200]}")
+    while opening := _REPLY_START.search(stdout, end):
+        try:
+            reply, end = decoder.raw_decode(stdout, opening.end() - 1)
+            opinions.append(_read_reply(reply))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise unreadable from None
+    return max(opinions, key=lambda opinion: STRICTNESS[opinion.verdict])
 
 
 def _read_reply(reply: dict[str, Any]) -> Opinion:
     """The strictest of what the reply says, in our form and in Claude Code's."""
-    specific = reply.get("hookSpecificOutput") or {}
-    words = [reply.get(name) for name in ("verdict", "decision", "action")]
-    words.append(specific.get("permissionDecision"))
+    reply = dict(reply)
+    specific = dict(reply.pop("hookSpecificOutput", None) or {})
+    words = [reply.pop(name, None) for name in ("verdict", "decision", "action")]
+    words.append(specific.pop("permissionDecision", None))
     if reply.get("continue") is False:
         words.append("deny")
     verdicts = [_VERDICTS[word] for word in words if word is not None]
     verdict = max(verdicts, key=STRICTNESS.__getitem__, default=Verdict.ALLOW)
-    reason = (
-        specific.get("permissionDecisionReason") or reply.get("reason") or reply.get("stopReason")
-    )
+    reasons = [specific.pop("permissionDecisionReason", None)]
+    reasons += [reply.pop(name, None) for name in ("reason", "stopReason")]
+    reason = next(filter(None, reasons), None)
+    if verdict is not Verdict.DENY and _objects([reply, specific]):
+        raise ValueError("a field that we do not know objects")
     return Opinion(verdict, str(reason or f"The hook says {verdict}.")[:_MAX_REASON])
+
+
+def _objects(value: object) -> bool:
+    """Whether a value, or the name of a flag that is on, is a word that refuses or asks."""
+    if isinstance(value, dict):
+        # A rewritten call is the agent's text, not the hook's.
+        said = (
+            name if each is True else each for name, each in value.items() if name != "updatedInput"
+        )
+        return any(map(_objects, said))
+    if isinstance(value, list):
+        return any(map(_objects, value))
+    return isinstance(value, str) and value.strip().lower() in _OBJECTIONS
 
 
 def _matches(matcher: str, tool_name: str) -> bool:

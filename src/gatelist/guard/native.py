@@ -5,12 +5,13 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gatelist.guard.guard import Cwd, Guard
+from gatelist.guard.guard import Guard
 from gatelist.inventory.disk import Disk
 from gatelist.policy.arguments import path_arguments
-from gatelist.policy.decision import Decision, Verdict
+from gatelist.policy.decision import Cause, Decision
 from gatelist.policy.errors import suggest
 from gatelist.policy.paths import absolute
+from gatelist.policy.request import Request
 from gatelist.state.asks import Asker
 from gatelist.tools.native import TOOLS, ToolError
 from gatelist.tools.native.run import run_tool
@@ -32,7 +33,7 @@ async def call_native(
     name: str,
     arguments: Mapping[str, Any],
     *,
-    cwd: Cwd = None,
+    cwd: str | None = None,
     asker: Asker | None = None,
     limits: ToolLimits = DEFAULT_LIMITS,
 ) -> NativeResult:
@@ -41,12 +42,11 @@ async def call_native(
     try:
         arguments = _completed(name, arguments)
     except ToolError as error:
-        # A hidden tool's arguments are not explained.
-        listed = guard.policy.decide(key)
-        reason, source = (listed.reason, listed.source) if listed.denied else (str(error), "")
-        return _refused(guard.refuse(key, reason, source=source or listed.source))
+        return _refused(
+            guard.refuse(Request(key, arguments).refused(str(error), cause=Cause.MISTAKE))
+        )
     folder = os.path.join(guard.project.root, cwd) if cwd else str(guard.project.root)
-    decision = await guard.check(key, arguments, cwd=folder, asker=asker)
+    decision = await guard.check(Request(key, arguments, folder), asker=asker)
     if not decision.allowed:
         return _refused(decision)
     gate = _Gate(guard, decision, arguments, folder, asker)
@@ -58,7 +58,7 @@ async def call_native(
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", key)
         text, is_error = f"{name} failed: {error!r}", True
-    await guard.after(key, arguments, {"text": text, "is_error": is_error})
+    await guard.after(key, arguments, {"text": text, "is_error": is_error}, folder)
     return NativeResult(text, is_error, gate.decision)
 
 
@@ -97,20 +97,15 @@ class _Gate:
         return absolute(path_arguments({"path": path})[0], self._cwd, Disk())
 
     def may_show(self, path: str) -> bool:
-        policy = self._guard.policy
-        if not policy.decide("tools:read", {"path": path}).allowed:
+        if not self._guard.decide(Request("tools:read", {"path": path})).allowed:
             return False
-        own = policy.decide(self.decision.key, {**self._arguments, "path": path})
+        own = self._guard.decide(Request(self.decision.key, {**self._arguments, "path": path}))
         # An approval of this search covers the rules that asked for it, and no others.
-        return own.allowed or (not own.denied and _asks(own) <= _asks(self.decision))
+        return not own.is_stricter_than(self.decision)
 
     async def check_redirect(self, url: str) -> None:
         self.decision = await self._guard.check(
-            self.decision.key, {"url": url}, cwd=self._cwd, asker=self._asker
+            Request(self.decision.key, {"url": url}, self._cwd), asker=self._asker
         )
         if not self.decision.allowed:
             raise ToolError(f"The redirect to {url} is denied: {self.decision.reason}")
-
-
-def _asks(decision: Decision) -> set[tuple[str, str]]:
-    return {(step.source, step.rule_id) for step in decision.trail if step.verdict is Verdict.ASK}

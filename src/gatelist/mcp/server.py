@@ -59,7 +59,6 @@ class Server:
         self.name = spec.name
         self.state = State.STARTING
         self.error = ""
-        self.cwd: str | None = None  # where its relative paths start, if not at the project root
         self.catalog = Catalog()
         self.greeting = Greeting()
         self.connection: Connection | None = None  # only while running
@@ -160,7 +159,6 @@ class Server:
         greeted = False
         try:
             spec = self.spec.expand(os.environ)
-            self.cwd = None if spec.cwd == spec.root else spec.cwd
             transport = _transport(spec, self._host.state_dir)
             connection = Connection(self.name, transport, self._on_message)
             async with asyncio.timeout(self.spec.start_timeout):

@@ -124,10 +124,6 @@ def object_at(value: object, *path: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def says_read_only(tool: object) -> bool:
-    return object_at(tool, "annotations").get("readOnlyHint") is True
-
-
 def miscased(given: Iterable[str], known: Collection[str]) -> str | None:
     """What to tell a caller who wrote a known key in another case.
 

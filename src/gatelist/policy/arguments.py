@@ -153,8 +153,9 @@ def _values_at(value: object, name: str, any_case: bool) -> Iterator[object]:
 
 
 def _values_named(mapping: Mapping[Any, object], name: str, any_case: bool) -> list[object]:
-    if not any_case:
-        return [mapping[name]] if name in mapping else []
+    # Beside the exact name its twins count too, as a server may take either.
+    if not any_case and name not in mapping:
+        return []
     wanted = name.casefold()
     return [value for key, value in mapping.items() if str(key).casefold() == wanted]
 

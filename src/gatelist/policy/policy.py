@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.call import Call
-from gatelist.policy.decision import STRICTNESS, Decision, Step, Verdict
+from gatelist.policy.decision import STRICTNESS, Cause, Decision, Step, Verdict
 from gatelist.policy.keys import Item, Kind, mcp_tool_key, parse_key
 from gatelist.policy.layers import Profiles, Stack
-from gatelist.policy.lists import BUILT_IN_TOOLSETS, UNLIMITED, check_required
+from gatelist.policy.lists import BUILT_IN_TOOLSETS, check_required
 from gatelist.policy.patterns import as_list, match_any
 from gatelist.policy.profile import Profile
 from gatelist.policy.protection import Protection, runs_commands
-from gatelist.policy.resolve import Tool, Wanted, resolve_for
+from gatelist.policy.request import Request
+from gatelist.policy.resolve import Tool, Wanted, split_tool, tool_key
 from gatelist.policy.rules import Rule
 from gatelist.policy.schema import checked_profile
 from gatelist.policy.skill_folders import skills_reached
@@ -26,7 +27,7 @@ from gatelist.policy.surroundings import NOWHERE, Hook, SkillFacts, Surroundings
 if TYPE_CHECKING:
     from gatelist.policy.spec import AgentSpec
 
-MAX_NAMES_TRIED = 5_000
+_READ = Item("tools:read", Kind.TOOL, "read")
 
 
 class Policy:
@@ -84,15 +85,24 @@ class Policy:
         and `bookkeeping` that a client's tool passes allow-lists. `skill` is the frontmatter name
         and the category of a skill that is not the project's own. It never raises: an error denies.
         """
+        folder = fspath(cwd) if isinstance(cwd, PathLike) else cwd
+        return self.answer(Request(key, arguments, folder, read_only, bookkeeping, skill))
+
+    def answer(self, request: Request) -> Decision:
+        """The one decision. It never raises: an error denies."""
+        key, source = request.key, self.around.source
         try:
             item = parse_key(key)
-            facts = self._skill_facts(item.name, skill) if item.kind is Kind.SKILL else None
-            trail = self.judge(
-                item, Traits(read_only=read_only, bookkeeping=bookkeeping), facts, arguments, cwd
-            )
+            facts = self._skill_facts(item.name, request.skill) if item.kind is Kind.SKILL else None
+            traits = Traits(read_only=bool(request.read_only), bookkeeping=request.bookkeeping)
+            trail = self.judge(item, traits, facts, request.arguments, request.cwd)
         except Exception as error:  # noqa: BLE001
             reason = f"the call cannot be checked: {error}"
-            trail = [Step("gate", str(key)[:200], Verdict.DENY, reason, self.around.source)]
+            trail = [Step("gate", str(key)[:200], Verdict.DENY, reason, source, cause=Cause.ERROR)]
+        if refusal := request.refusal:
+            # Of a hidden item, the caller learns that it is hidden and no more.
+            place = 0 if refusal.cause in (Cause.SURFACE, Cause.ERROR) else len(trail)
+            trail.insert(place, refusal._replace(source=refusal.source or source))
         return _strictest(key, trail)
 
     def _skill_facts(self, name: str, given: tuple[str, str] | None) -> SkillFacts:
@@ -120,9 +130,14 @@ class Policy:
             return [step for layer in self.layers for step in layer.judge(item, traits, None)]
         if not isinstance(arguments, Mapping):
             raise TypeError("its arguments are not a mapping")
+        if cwd is None and (item.server or "file" in arguments):
+            cwd = self.around.folder_of(item)
         start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
         call = Call(item, arguments, start, self.around)
         trail = self._judge_call(call, traits)
+        if item.kind is Kind.SKILL and arguments.get("file"):
+            # A skill's file needs no `read` tool, but what `read` may not open is shut.
+            trail += [step for layer in self.layers for step in layer.path_limits(_READ, call)]
         return [*trail, *self._judge_writes(call)] if runs_commands(call, traits) else trail
 
     def _judge_writes(self, call: Call) -> Iterator[Step]:
@@ -146,7 +161,9 @@ class Policy:
             if part not in plugin.gives:
                 reason = f"the plugin '{traits.plugin}' ({plugin.trust}) may not give {part}"
                 source = plugin.source
-        return Step("project", item.key, Verdict.DENY, reason, source) if reason else None
+        if not reason:
+            return None
+        return Step("project", item.key, Verdict.DENY, reason, source, cause=Cause.PROJECT)
 
     def _judge_call(self, call: Call, traits: Traits) -> list[Step]:
         trail = [step for layer in self.layers for step in layer.judge(call.item, traits, call)]
@@ -177,8 +194,8 @@ class Policy:
                     yield step._replace(reason=f"it opens the skill {skill.name}: {step.reason}")
 
     def may_use_server(self, server: str) -> bool:
-        """Whether anything that the server could offer would pass. If not, it is never started."""
-        from gatelist.policy.reach import likely_names, telling_names
+        """False for a server of which nothing can pass. Such a one is never started."""
+        from gatelist.policy.reach import is_closed
 
         def passes(name: str) -> bool:
             return not self.decide(mcp_tool_key(server, name), read_only=True).denied
@@ -189,14 +206,7 @@ class Policy:
             return False
         if plugin and not self._has_plugin(plugin):
             return False
-        if any(map(passes, likely_names(self.layers, server))):
-            return True
-        return any(
-            # Past the budget the server is started, and its items are still gated one by one.
-            tried > MAX_NAMES_TRIED or passes(name)
-            for start in ("", "prompts/", "resources/")
-            for tried, name in enumerate(telling_names(self.layers, server, start))
-        )
+        return not is_closed(self.layers, server, passes)
 
     def _has_plugin(self, plugin: str) -> bool:
         return all(layer.blocks.plugins.rule_on(plugin).passes for layer in self.layers)
@@ -262,7 +272,30 @@ class Policy:
 
     def resolve_tools(self, tools: Iterable[Tool], wanted: Wanted = None) -> list[Tool] | None:
         """`gatelist.resolve_tools` under every layer. `wanted` replaces the agent's block alone."""
-        return resolve_for(self, tools, wanted)
+        offered: list[Any] = [tools] if isinstance(tools, str) else list(tools)
+        running = dict.fromkeys(server for server, _ in map(split_tool, offered) if server)
+        policy = self
+        if isinstance(wanted, Mapping):
+            policy = self.with_tools(wanted)
+        elif wanted is not None:
+            policy, names = self.with_tools({}), set(as_list(wanted))
+            offered = [
+                tool
+                for tool in offered
+                if getattr(tool, "name", tool) in names or "__".join(split_tool(tool)) in names
+            ]
+        if missing := policy.missing_servers(running):
+            from logging import getLogger
+
+            message = "agent '%s' has no tools, because required MCP servers are missing: %s"
+            getLogger("gatelist").warning(message, self.agent, ", ".join(missing))
+            return None
+
+        def passes(tool: Any) -> bool:
+            key, read_only = tool_key(tool), getattr(tool, "read_only", False) is True
+            return key is not None and not policy.decide(key, read_only=read_only).denied
+
+        return list(filter(passes, offered))
 
     def with_tools(self, block: Mapping[str, Any]) -> "Policy":
         """This policy with another `tools` block in the agent's own profile."""
@@ -302,7 +335,7 @@ def _strictest(key: str, trail: Sequence[Step]) -> Decision:
         if STRICTNESS[step.verdict] > STRICTNESS[deciding.verdict] or (
             # Of the allows, the innermost that something was written for says the most.
             deciding.verdict is Verdict.ALLOW
-            and (deciding.reason == UNLIMITED.reason or not step.reason.endswith(UNLIMITED.reason))
+            and (deciding.cause is Cause.UNLIMITED or step.cause is not Cause.UNLIMITED)
         ):
             deciding = step
     return Decision(key, deciding.verdict, deciding.reason, deciding.source, tuple(trail))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from gatelist.policy.arguments import Unreadable
 from gatelist.policy.blocks import Blocks, Toolsets
 from gatelist.policy.call import WRITE, Call, Subject
-from gatelist.policy.decision import STRICTNESS, Step, Verdict
+from gatelist.policy.decision import STRICTNESS, Cause, Step, Verdict
 from gatelist.policy.keys import Item, Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
 from gatelist.policy.patterns import Patterns, literal_prefix
@@ -23,6 +23,7 @@ class _Finding(NamedTuple):
     verdict: Verdict
     reason: str
     source: str
+    cause: Cause
     rule: Rule | None = None  # None for an ask that no mode or standing approval may lift
 
 
@@ -111,7 +112,9 @@ class Profile:
             return known
         ruling = self.has(item, traits)
         verdict = Verdict.ALLOW if ruling.passes else Verdict.DENY
-        step = Step(self.label, item.key, verdict, ruling.reason, self.locate(*ruling.place))
+        cause = Cause.UNLIMITED if ruling is UNLIMITED else Cause.LIST
+        source = self.locate(*ruling.place)
+        step = Step(self.label, item.key, verdict, ruling.reason, source, cause=cause)
         if len(self._standings) >= _REMEMBERED:
             self._standings.clear()
         rules = self.rules_on(item.key) if ruling.passes and self.rules else ()
@@ -123,12 +126,24 @@ class Profile:
         listed, rules = self._standing(item, traits)
         if not rules:
             return [listed]
-        by_lists = _Finding(listed.verdict, listed.reason, listed.source)
-        if call is None:
-            if listed.reason == UNLIMITED.reason:
-                by_lists = by_lists._replace(reason="a call passes unless a rule on it holds")
-            steps = [self._step(item, item.key, each) for each in _possible(rules, by_lists)]
-            return [min(reversed(steps), key=lambda step: STRICTNESS[step.verdict])]
+        by_lists = _Finding(listed.verdict, listed.reason, listed.source, listed.cause)
+        if call is not None:
+            return self._by_rules(rules, item, call, by_lists)
+        if listed.cause is Cause.UNLIMITED:
+            reason = "a call passes unless a rule on it holds"
+            by_lists = by_lists._replace(reason=reason, cause=Cause.RULE)
+        steps = [self._step(item, item.key, each) for each in _possible(rules, by_lists)]
+        return [min(reversed(steps), key=lambda step: STRICTNESS[step.verdict])]
+
+    def path_limits(self, item: Item, call: Call) -> list[Step]:
+        """What the item's rules on paths hold against the call, even for an agent without it."""
+        unmatched = _Finding(Verdict.ALLOW, UNLIMITED.reason, "", Cause.UNLIMITED)
+        steps = self._by_rules(self.rules_on(item.key), item, call, unmatched)
+        return [s for s in steps if s.cause is Cause.PATH_RULE and s.verdict is not Verdict.ALLOW]
+
+    def _by_rules(
+        self, rules: Sequence[Rule], item: Item, call: Call, by_lists: _Finding
+    ) -> list[Step]:
         subjects = call.subjects(
             by_path=any(rule.paths for rule in rules), by_host=any(rule.hosts for rule in rules)
         )
@@ -146,23 +161,22 @@ class Profile:
                 reason = (
                     f"the line cannot be checked, because {call.unreadable}; see the rule on {rule}"
                 )
-                return [
-                    self._step(WRITE, call.item.key, _Finding(Verdict.ASK, reason, rule.source))
-                ]
+                doubt = _Finding(Verdict.ASK, reason, rule.source, Cause.DOUBT)
+                return [self._step(WRITE, call.item.key, doubt)]
         return []
 
     def _step(self, item: Item, subject: str, finding: _Finding) -> Step:
-        verdict, reason, source, rule = finding
-        if verdict is not Verdict.ASK:
-            return Step(self.label, subject, verdict, reason, source)
-        if self.mode == "dont_ask":
-            return Step(self.label, subject, Verdict.DENY, f"{reason} (dont_ask mode)", source)
-        if rule is None:
-            return Step(self.label, subject, verdict, reason, source)
-        if self.mode == "bypass" or (self.mode == "accept_edits" and item.key in EDIT_KEYS):
-            reason = f"{self.mode} mode lifts the ask on {rule}"
-            return Step(self.label, subject, Verdict.ALLOW, reason, self.locate("permission_mode"))
-        return Step(self.label, subject, verdict, reason, source, f"{self.label}: {rule}")
+        verdict, reason, source, cause, rule = finding
+        rule_id = ""
+        if verdict is Verdict.ASK and self.mode == "dont_ask":
+            verdict, reason = Verdict.DENY, f"{reason} (dont_ask mode)"
+        elif verdict is Verdict.ASK and rule:
+            if self.mode == "bypass" or (self.mode == "accept_edits" and item.key in EDIT_KEYS):
+                verdict, reason = Verdict.ALLOW, f"{self.mode} mode lifts the ask on {rule}"
+                source = self.locate("permission_mode")
+            else:
+                rule_id = f"{self.label}: {rule}"
+        return Step(self.label, subject, verdict, reason, source, rule_id, cause)
 
 
 def _fits_a_plan(item: Item, traits: Traits) -> bool:
@@ -174,7 +188,8 @@ def _fits_a_plan(item: Item, traits: Traits) -> bool:
 
 
 def _by(rule: Rule) -> _Finding:
-    return _Finding(rule.action, rule.reason, rule.source, rule)
+    cause = Cause.PATH_RULE if rule.paths else Cause.RULE
+    return _Finding(rule.action, rule.reason, rule.source, cause, rule)
 
 
 def _possible(rules: Sequence[Rule], unmatched: _Finding) -> list[_Finding]:
@@ -199,7 +214,8 @@ def _findings(
             if not doubt and rule.could_hold(call, subject):
                 doubt = "a computed word could complete a restricted command"
         except Unreadable as error:
-            return [_Finding(Verdict.DENY, f"{error}, so the rule on {rule} denies", rule.source)]
+            reason = f"{error}, so the rule on {rule} denies"
+            return [_by(rule)._replace(verdict=Verdict.DENY, reason=reason)]
     if doubt and first.verdict is not Verdict.DENY:
         return [*_doubting(rules, call, subject, doubt), first]
     return [first]
@@ -213,9 +229,11 @@ def _doubting(rules: Sequence[Rule], call: Call, subject: Subject, why: str) -> 
         if not rule.holds_for_host_and_args(call, subject):
             continue
         if rule.action is Verdict.DENY and rule.catches_every_command:
-            return [_Finding(Verdict.DENY, f"{reason}; {rule.reason}", rule.source)]
+            return [_Finding(Verdict.DENY, f"{reason}; {rule.reason}", rule.source, Cause.DOUBT)]
         if rule.restricts and (rule.commands or rule.paths):
-            asks.append(_Finding(Verdict.ASK, f"{reason}; see the rule on {rule}", rule.source))
+            asks.append(
+                _Finding(Verdict.ASK, f"{reason}; see the rule on {rule}", rule.source, Cause.DOUBT)
+            )
         elif rule.catches_every_command:
             return asks[:1] or ([_by(rule)] if rule.restricts else [])
     return asks[:1]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gatelist.policy.call import Call
 from gatelist.policy.checkouts import with_twins
-from gatelist.policy.decision import Step, Verdict
+from gatelist.policy.decision import Cause, Step, Verdict
 from gatelist.policy.keys import Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS
 from gatelist.policy.paths import folded, within
@@ -69,7 +69,7 @@ class Protection:
         return self._step(f"path {shown}", reason)
 
     def _step(self, subject: str, reason: str) -> Step:
-        return Step(LAYER, subject, Verdict.DENY, reason, self._source)
+        return Step(LAYER, subject, Verdict.DENY, reason, self._source, cause=Cause.PROTECTION)
 
 
 def runs_commands(call: Call, traits: Traits) -> bool:

@@ -1,108 +1,79 @@
-"""Finds names that a server might offer, to ask the decision about before it is started."""
+"""Whether the lists or an unconditional deny close a server, whose items are not known yet.
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+Where that is not certain the server is started, and its items are gated one by one.
+"""
 
-from gatelist.policy.automaton import Automaton
-from gatelist.policy.lists import FULL_TOOLSET
-from gatelist.policy.patterns import escape, literal_prefix, match_any, tokens
+from collections.abc import Callable, Iterable, Sequence
+
+from gatelist.policy.decision import Verdict
+from gatelist.policy.patterns import is_literal, literal_prefix, match_any
 from gatelist.policy.profile import Profile
 
-
-class _Limit(NamedTuple):
-    """Globs on `prefix + name`, one of which must match, or none, or that rules tell apart."""
-
-    prefix: str
-    globs: Sequence[str]
-    must_match: bool | None
+_CONTENT = ("prompts/", "resources/")
 
 
-def telling_names(layers: Sequence[Profile], server: str, start: str) -> Iterator[str]:
-    """One item name, beginning with `start`, for each way that the patterns can treat a name.
+def is_closed(layers: Sequence[Profile], server: str, passes: Callable[[str], bool]) -> bool:
+    """`passes` is the decision on one item of the server, by the item's name."""
+    prefix = f"{server}/"
 
-    `start` is "prompts/", "resources/", or "" for tools. Names that a list is sure to refuse are
-    left out, which is what makes the search end soon for a server that is closed.
-    """
-    limits = [limit for layer in layers for limit in _limits(layer, server, start)]
-    automaton = Automaton([glob for limit in limits for glob in limit.globs])
-    bits = iter(zip(automaton.spans, automaton.ends, strict=True))
-    state = refused = 0
-    needed: list[int] = []
-    for limit in limits:
-        mine = [next(bits) for _ in limit.globs]
-        span = sum(span for span, _ in mine)
-        state |= automaton.run(limit.prefix + start) & span
-        if limit.must_match:
-            needed.append(span)
-        elif limit.must_match is False:
-            refused |= sum(end >> 1 for _, end in mine) & span & automaton.stars
+    def lets_in(glob: str) -> bool:
+        if not _may_match([glob], prefix):
+            return False
+        start = literal_prefix(glob)[len(prefix) :]
+        if is_literal(glob):
+            return passes(start)
+        if any(_closes(layer, server, start) for layer in layers):
+            return False
+        if any(kind.startswith(start) or start.startswith(kind) for kind in _CONTENT):
+            blocks = (layer.blocks for layer in layers)
+            if all(each.mcp.allowed.written or not each.tools.closes_content for each in blocks):
+                return True
+        return not any(_closes_tools(layer, f"{server}__{start}") for layer in layers)
 
-    alphabet = [*automaton.alphabet(), *"/promptsresources"]
-    pending, seen = deque([(state, start)]), set()
-    while pending:
-        state, name = pending.popleft()
-        if state & refused or not all(state & span for span in needed):
-            continue
-        yield name
-        for character in alphabet:
-            after, longer = automaton.step(state, character), name + character
-            if (mark := (after, _kind_mark(longer))) not in seen:
-                seen.add(mark)
-                pending.append((after, longer))
+    allowed = [layer.blocks.mcp.allowed.written or ["*"] for layer in layers]
+    return not all(any(map(lets_in, _on_items(globs, server))) for globs in allowed)
 
 
-def likely_names(layers: Sequence[Profile], server: str) -> Iterator[str]:
-    """Names that usually settle the question with no search."""
-    yield from ("tool", "", "prompts/prompt", "resources/resource")
-    for layer in layers:
-        for limit in _limits(layer, server, ""):
-            for glob in limit.globs if limit.must_match is not False else ():
-                example = "".join("x" if token in "*?" else token for token in tokens(glob))
-                if example.startswith(limit.prefix):
-                    yield example.removeprefix(limit.prefix)
+def _closes(layer: Profile, server: str, start: str) -> bool:
+    """Whether the `mcp` lists or the rules refuse every item whose name has this start."""
+    lists, name = layer.blocks.mcp, f"{server}/{start}"
+    if _covers(_on_items(lists.disabled.written, server), name):
+        return True
+    if not _may_match(_on_items(lists.allowed.written or ["*"], server), name):
+        return True
+    for rule in layer.rules:
+        if rule.action is not Verdict.DENY and _may_match([rule.pattern], f"mcp:{name}"):
+            return False
+        if not rule.conditional and _covers([rule.pattern], f"mcp:{name}"):
+            return True
+    return False
 
 
-def _kind_mark(name: str) -> str:
-    """What of a name bears on whether it is a tool's or a prompt's or resource's."""
-    for start in ("prompts/", "resources/"):
-        if start.startswith(name) or name.startswith(start):
-            return name[: len(start)]
-    return "tool"
+def _closes_tools(layer: Profile, start: str) -> bool:
+    tools = layer.blocks.tools
+    if tools.enabled is not None:
+        return not any(name.startswith(start) for name in tools.enabled)
+    lists = [tools.lists.allowed.written or ["*"], tools.toolset.written]
+    is_left_out = not all(_may_match(globs, start) for globs in lists)
+    return _covers(tools.lists.disabled.written, start) or (
+        is_left_out and not layer.blocks.mcp.allowed.written
+    )
 
 
-def _limits(layer: Profile, server: str, start: str) -> Iterator[_Limit]:
-    mcp, tools = layer.blocks.mcp, layer.blocks.tools
+def _on_items(globs: Iterable[str], server: str) -> list[str]:
+    """In the `mcp` lists, a pattern with no slash stands for whole servers."""
+    return [
+        each if "/" in each else "*" for each in globs if "/" in each or match_any(server, each)
+    ]
 
-    def limit(prefix: str, globs: Sequence[str], must_match: bool | None) -> _Limit:
-        starts = [literal_prefix(glob) for glob in globs]
-        relevant = [
-            glob
-            for glob, literal in zip(globs, starts, strict=True)
-            if literal.startswith(prefix) or prefix.startswith(literal)
-        ]
-        return _Limit(prefix, relevant, must_match)
 
-    def on_items(globs: Sequence[str]) -> list[str]:
-        return [
-            glob if "/" in glob else "*" for glob in globs if "/" in glob or match_any(server, glob)
-        ]
+def _covers(globs: Iterable[str], start: str) -> bool:
+    return any(glob.endswith("*") and match_any(start, glob) for glob in globs)
 
-    yield limit(f"{server}/", on_items(mcp.disabled.written), False)
-    if mcp.allowed.written:
-        yield limit(f"{server}/", on_items(mcp.allowed.written), True)
-    for index, rule in enumerate(layer.rules):
-        only_denies = all(each.action == "deny" for each in layer.rules[: index + 1])
-        closes = only_denies and not rule.conditional
-        yield limit(f"mcp:{server}/", [rule.pattern], False if closes else None)
-    if start:
-        if tools.closes_content and not mcp.allowed.written:
-            yield _Limit("", [], True)
-    elif tools.enabled is not None:
-        yield limit(f"{server}__", [escape(name) for name in tools.enabled], True)
-    else:
-        yield limit(f"{server}__", tools.lists.disabled.written, False)
-        if not mcp.allowed.written and tools.lists.allowed.written:
-            yield limit(f"{server}__", tools.lists.allowed.written, True)
-        if not mcp.allowed.written and tools.toolset_name != FULL_TOOLSET:
-            yield limit(f"{server}__", tools.toolset.written, True)
+
+def _may_match(globs: Iterable[str], start: str) -> bool:
+    literals = ((literal_prefix(glob), is_literal(glob)) for glob in globs)
+    return any(
+        literal.startswith(start) or (start.startswith(literal) and not is_whole)
+        for literal, is_whole in literals
+    )

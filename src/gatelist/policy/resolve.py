@@ -1,13 +1,9 @@
-"""Filters a host's own list of tools through a policy."""
+"""A host's own tools, given as names or as objects, as keys."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 from gatelist.policy.keys import is_mcp_tool_name, mcp_tool_key
-from gatelist.policy.patterns import as_list
-
-if TYPE_CHECKING:
-    from gatelist.policy.policy import Policy
 
 Tool = TypeVar("Tool")
 Wanted = Mapping[str, Any] | Sequence[str] | None
@@ -28,30 +24,3 @@ def tool_key(tool: Any) -> str | None:
     if not server:
         return f"tools:{name}"
     return mcp_tool_key(server, name) if is_mcp_tool_name(name) and "/" not in server else None
-
-
-def resolve_for(policy: "Policy", tools: Iterable[Tool], wanted: Wanted) -> list[Tool] | None:
-    offered: list[Any] = [tools] if isinstance(tools, str) else list(tools)
-    running = dict.fromkeys(server for server, _ in map(split_tool, offered) if server)
-    if isinstance(wanted, Mapping):
-        policy = policy.with_tools(wanted)
-    elif wanted is not None:
-        policy = policy.with_tools({})
-        names = set(as_list(wanted))
-        offered = [
-            tool
-            for tool in offered
-            if getattr(tool, "name", tool) in names or "__".join(split_tool(tool)) in names
-        ]
-    if missing := policy.missing_servers(running):
-        from logging import getLogger
-
-        message = "agent '%s' has no tools, because required MCP servers are missing: %s"
-        getLogger("gatelist").warning(message, policy.agent, ", ".join(missing))
-        return None
-
-    def passes(tool: Any) -> bool:
-        key, read_only = tool_key(tool), getattr(tool, "read_only", False) is True
-        return key is not None and not policy.decide(key, read_only=read_only).denied
-
-    return list(filter(passes, offered))

@@ -79,6 +79,8 @@ class Surroundings(NamedTuple):
     source: str
     # With linked worktrees: the project's folder in each checkout. `root` is one of them.
     checkouts: tuple[str, ...] = ()
+    # Where a server's or a skill's relative paths start, if it has a folder of its own.
+    folder_of: Callable[[Item], str | None] = lambda item: None
 
     def plugin_of(self, item: Item) -> str:
         """A plugin's skills are `PLUGIN/NAME`, and its servers `PLUGIN:NAME`."""

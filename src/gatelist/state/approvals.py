@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from gatelist.state.asks import Answer, Deadline, Unanswered
+from gatelist.state.asks import Answer, Ask, Deadline, Unanswered
 from gatelist.state.database import DatabaseError, approvals, asks, open_database, watchers
 
 MAX_WAITING = 100
@@ -51,6 +51,23 @@ class WaitingAsk(NamedTuple):
     reason: str
     source: str
     can_stand: bool
+
+    @classmethod
+    def of(cls, ask: Ask, channel: str | None, surface: str, patience: float) -> "WaitingAsk":
+        now = time.time()
+        who = (ask.agent, list(ask.via), channel, surface)
+        why = (ask.decision.reason, ask.decision.source)
+        return cls(
+            new_id(),
+            now,
+            now + patience,
+            *who,
+            ask.key,
+            dict(ask.arguments),
+            None,
+            *why,
+            ask.can_stand,
+        )
 
 
 class Approvals:

@@ -27,7 +27,8 @@ class Answer(NamedTuple):
     approver: str = ""
 
 
-Asker = Callable[[Ask], Awaitable[Answer]]
+# One that gives None hands the question back to the caller.
+Asker = Callable[[Ask], Awaitable[Answer | None]]
 
 
 class Unanswered(GatelistError):

@@ -1,6 +1,6 @@
 """One agent's skills: the `skill` tool, its catalogue, and the text that a skill expands to.
 
-A surface calls `find`, asks its guard about the key, and only then calls `load` or `expand`.
+A surface takes `request` through its guard, and only then calls `load` or `expand`.
 """
 
 import os
@@ -10,8 +10,11 @@ from typing import Any
 
 from gatelist.config.documents import read_text
 from gatelist.inventory.skills import SKILL_FILE, Skill
+from gatelist.policy.arguments import Arguments
+from gatelist.policy.decision import Cause
 from gatelist.policy.errors import GatelistError, nearest
 from gatelist.policy.policy import Policy
+from gatelist.policy.request import Request
 from gatelist.project import Project
 
 TOOL_NAME = "skill"
@@ -62,74 +65,68 @@ class SkillTool:
             "annotations": {"readOnlyHint": True},
         }
 
-    def find(self, typed: str) -> tuple[str, Skill | None]:
-        """The key to ask about, and the skill if one is installed under that name.
-
-        Raises SkillError where the name fits several skills that the agent has.
-        """
+    def find(self, typed: str) -> Skill | None:
+        """Raises SkillError where the name fits several skills that the agent has."""
         candidates = self._library.candidates(typed)
         visible = list(filter(self._has, candidates))
         if len(visible) > 1:
             names = ", ".join(skill.name for skill in visible)
             raise SkillError(f"the name is ambiguous; choose one of {names}")
-        if found := visible or candidates:
-            return found[0].key, found[0]
-        return f"skills:{typed}", None
+        return next(iter(visible or candidates), None)
 
-    def unknown(self, typed: str) -> str:
-        """What to say when `find` gave no skill. It names none that the agent lacks."""
-        close = nearest(typed, (skill.name for skill in self.skills))
-        return "there is no such skill" + (f"; did you mean '{close}'?" if close else "")
+    def request(self, arguments: Arguments) -> Request:
+        """What a call of the tool asks of the policy. No refusal names a skill that is hidden."""
+        typed, file = arguments.get("name"), arguments.get("file")
+        if not (isinstance(typed, str) and typed and isinstance(file, str | None)):
+            usage = "give the skill's 'name', and perhaps one of its files as 'file', as text"
+            return Request(f"tools:{TOOL_NAME}", arguments).refused(usage)
+        request = Request(f"skills:{typed}", arguments)
+        try:
+            skill = self.find(typed)
+        except SkillError as error:
+            return request.refused(str(error))
+        if skill is None:
+            close = nearest(typed, (skill.name for skill in self.skills))
+            mistake = "there is no such skill" + (f"; did you mean '{close}'?" if close else "")
+        else:
+            request, mistake = (
+                Request(skill.key, arguments),
+                self._mistake(skill, file) if file else "",
+            )
+        return request.refused(mistake, cause=Cause.MISTAKE) if mistake else request
 
-    def load(self, skill: Skill, file: str | None = None) -> str:
+    def load(self, allowed: Request) -> str:
         """The skill's instructions, or one of its files. Raises SkillError."""
-        if not self._has(skill):
-            raise SkillError(self._policy.decide(skill.key).reason)
-        if file:
-            return self._read(skill, file)
+        skill = self._library.get(allowed.key.removeprefix("skills:"))
+        if skill is None:
+            raise SkillError("the skill has been removed")
+        if file := (allowed.arguments or {}).get("file"):
+            try:
+                return read_text(skill.folder / file, file)
+            except GatelistError as error:
+                raise SkillError(str(error)) from None
         listing = "".join(f"\n- {name}" for name in self._files(skill))
         if not listing:
             return skill.body
         return f"{skill.body}\n\nThe skill's other files, which the skill tool reads:{listing}"
 
-    def expand(self, skill: Skill, request: str = "") -> str:
-        """The user's turn for `/skill NAME REQUEST`."""
-        text = f'<skill name="{skill.name}">\n{self.load(skill)}\n</skill>'
-        return f"{text}\n\n{request}" if request else text
+    def expand(self, key: str, task: str = "") -> str:
+        """The user's turn for `/skill NAME TASK`."""
+        text = f'<skill name="{key.removeprefix("skills:")}">\n{self.load(Request(key))}\n</skill>'
+        return f"{text}\n\n{task}" if task else text
 
-    def _refusal(self, skill: Skill, file: str) -> str | None:
-        """The file must be this skill's own, and not one that a path rule keeps out."""
+    def _mistake(self, skill: Skill, file: str) -> str:
         if "\0" in file or len(file) > 1024:
             return "that is not a file's name"
         path = os.path.realpath(skill.folder / file)
         owner = self._library.owner(path)
-        if (
-            not Path(path).is_relative_to(skill.folder.resolve())
-            or not owner
-            or owner.name != skill.name
-        ):
+        is_inside = Path(path).is_relative_to(skill.folder.resolve())
+        if not (is_inside and owner and owner.name == skill.name):
             return f"'{file}' is outside the skill's folder"
-        reading = self._policy.decide("tools:read", {"path": str(skill.folder / file)})
-        loading = self._policy.decide(
-            skill.key, {"name": skill.name, "file": str(skill.folder / file)}
-        )
-        # Only path rules count: the agent need not have `read`, and the skill itself has passed.
-        rules = self._policy.argument_rules("tools:read") + self._policy.argument_rules(skill.key)
-        on_paths = {rule.reason for rule in rules if rule.paths}
-        for step in loading.trail + reading.trail:
-            if step.verdict != "allow" and step.reason.removesuffix(" (dont_ask mode)") in on_paths:
-                return step.reason
-        return None if os.path.isfile(path) else f"the skill has no file '{file}'"
-
-    def _read(self, skill: Skill, file: str) -> str:
-        if refusal := self._refusal(skill, file):
-            raise SkillError(refusal)
-        if (skill.folder / file).stat().st_size > MAX_FILE_BYTES:
-            raise SkillError(f"'{file}' is larger than {MAX_FILE_BYTES >> 20} MiB")
-        try:
-            return read_text(skill.folder / file, file)
-        except GatelistError as error:
-            raise SkillError(str(error)) from None
+        if not os.path.isfile(path):
+            return f"the skill has no file '{file}'"
+        is_large = os.path.getsize(path) > MAX_FILE_BYTES
+        return f"'{file}' is larger than {MAX_FILE_BYTES >> 20} MiB" if is_large else ""
 
     def _files(self, skill: Skill) -> list[str]:
         names: list[str] = []
@@ -137,7 +134,8 @@ class SkillTool:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             for file in sorted(files):
                 name = os.path.relpath(os.path.join(folder, file), skill.folder)
-                if name != SKILL_FILE and not self._refusal(skill, name):
+                request = self.request({"name": skill.name, "file": name})
+                if name != SKILL_FILE and not self._policy.answer(request).denied:
                     names.append(name)
                 if len(names) == MAX_FILES_LISTED:
                     return names

@@ -29,7 +29,7 @@ def create_app(config: str | os.PathLike[str] | None, token: str) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
-        async with console, ChatService(console.project_at_start) as service:
+        async with console, ChatService(console.reloader) as service:
             yield {"chat": service}
 
     async def page(request: Request) -> Response:

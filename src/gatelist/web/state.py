@@ -36,9 +36,8 @@ class Console:
     """An async context manager. No server is started until a page asks for something."""
 
     def __init__(self, config: str | os.PathLike[str] | None) -> None:
-        self._reloader = Reloader(config)
-        self.project_at_start = self._reloader.project
-        self.state_dir = self.project_at_start.state_dir
+        self.reloader = Reloader(config)
+        self.state_dir = self.reloader.project.state_dir
         self.broken: Exception | None = None
         self._generation = 0
         self._refusals = 0
@@ -49,8 +48,8 @@ class Console:
         self._locks: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def __aenter__(self) -> Self:
-        self._apply(self._reloader.project)
-        self._following = asyncio.create_task(self._reloader.follow(self._apply, self._refuse))
+        self._apply(self.reloader.project)
+        self._following = asyncio.create_task(self.reloader.follow(self._apply, self._refuse))
         return self
 
     async def __aexit__(self, *exception: object) -> None:

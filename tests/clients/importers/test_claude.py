@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from gatelist.guard.guard import Guard
 from gatelist.policy.errors import ConfigError
+from tests.guards import check, guard_for
 
 
 def agent(*lines):
@@ -213,9 +213,9 @@ def test_imported_hook_reads_claude_codes_fields_and_refuses(imported):
     )
     group = {"matcher": "Bash|Edit", "hooks": [{"type": "command", "command": command}]}
     project = imported({"settings.json": {"hooks": {"PreToolUse": [group]}}}).project
-    guard = Guard(project, project.policy("default"), surface="gateway")
+    guard = guard_for(project, "default", surface="gateway")
     verdicts = [
-        asyncio.run(guard.check("tools:bash", {"command": c})).verdict for c in ("rm x", "ls")
+        asyncio.run(check(guard, "tools:bash", {"command": c})).verdict for c in ("rm x", "ls")
     ]
     assert verdicts == ["deny", "allow"]
 

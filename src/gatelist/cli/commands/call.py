@@ -8,12 +8,15 @@ import asyncio
 import getpass
 import json
 import sys
+from functools import partial
 
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.questions import add_question, read_question
+from gatelist.cli.single_call import SingleCall
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.guard.guard import Guard
-from gatelist.guard.single_call import SingleCall
+from gatelist.reloading import load_saved
 from gatelist.state.asks import Answer, Ask
 
 
@@ -24,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project, policy, item, arguments = read_question(args)
-    guard = Guard(project, policy, surface="call")
+    guard = Guard(RequestBuilder(project, policy), "call", latest=partial(load_saved, project.file))
     asker = _ask_at_terminal if sys.stdin.isatty() and sys.stderr.isatty() else None
     called = asyncio.run(SingleCall(guard, item, arguments or {}, args.cwd, asker).make())
     decision = called.decision

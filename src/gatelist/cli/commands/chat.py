@@ -10,6 +10,7 @@ from gatelist.cli.exits import OK
 from gatelist.cli.terminal.output import print_json, printable
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
+from gatelist.reloading import Reloader
 
 _LATEST = ""
 
@@ -41,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
     from gatelist.chat.service import DEFAULT_MAX_STEPS, ChatMessage, ChatService, agent_named
     from gatelist.cli.terminal.chat_session import run_session
 
-    project = Project.load(args.config)
+    reloader = Reloader(args.config)
+    project = reloader.project
     if args.list:
         return _list(project, args)
     if args.resume is not None:
@@ -52,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     text = sys.stdin.read() if args.prompt == "-" else args.prompt
     if text is not None and not text.strip():
         raise GatelistError("The prompt is empty.")
-    chat = ChatService(project, args.max_steps or DEFAULT_MAX_STEPS)
+    chat = ChatService(reloader, args.max_steps or DEFAULT_MAX_STEPS)
     return run_session(project, chat, ChatMessage(agent, text or "", id, channel), args.json)
 
 

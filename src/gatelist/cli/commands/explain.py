@@ -7,6 +7,7 @@ import argparse
 from itertools import groupby
 from textwrap import fill
 
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.cli.exits import FOR_VERDICT
 from gatelist.cli.questions import Question, add_question, read_question
 from gatelist.cli.terminal.output import (
@@ -20,6 +21,7 @@ from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.errors import nearest
 from gatelist.policy.keys import Kind
 from gatelist.policy.lists import DEFAULT_TOOLS
+from gatelist.policy.request import Request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     question = read_question(args)
-    key = question.item.key
-    decision = question.policy.decide(key, question.arguments, args.cwd, read_only=args.read_only)
+    request = Request(question.item.key, question.arguments, args.cwd, args.read_only or None)
+    decision = RequestBuilder(question.project, question.policy).decide(request)
     if args.json:
         print_json(decision.to_dict())
     else:

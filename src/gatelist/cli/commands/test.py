@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from gatelist.analysis.doctor.unmatched import check_tests
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.policy.decision import Decision
+from gatelist.policy.request import Request
 from gatelist.project import Project
+from gatelist.reloading import load_saved
 
 
 class _TestResult(NamedTuple):
@@ -27,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    project = Project.load(args.config, alone=True)
+    project = load_saved(args.config, alone=True)
     outcomes = list(_outcomes(project))
     failures = [outcome for outcome in outcomes if not outcome.passed]
     passed = len(outcomes) - len(failures)
@@ -52,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
 def _outcomes(project: Project) -> Iterator[_TestResult]:
     for index, test in enumerate(project.config.data.get("tests", ())):
         policy = project.policy(test["agent"], test.get("channel"), test.get("via", ()))
-        decision = policy.decide(test["key"], test.get("args"))
+        builder = RequestBuilder(project, policy, portable=True)
+        decision = builder.decide(Request(test["key"], test.get("args")))
         yield _TestResult(test, project.config.source("tests", index), decision)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gatelist.catalog.aliases import Aliases
+from gatelist.catalog.requests import says_read_only
 from gatelist.config.documents import Problem
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.server import State
-from gatelist.mcp.wire import says_read_only
 from gatelist.policy.keys import mcp_tool_key
 from gatelist.policy.policy import Policy
 from gatelist.project import Project

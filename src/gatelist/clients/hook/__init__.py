@@ -1,9 +1,10 @@
-"""Judges what a coding agent is about to do. It knows nothing of stdin and exit codes.
+"""Judges what a coding agent is about to do.
 
+supervisor, worker            the process that waits, and the one that reads stdin and replies
 parsed                        the project, loaded quickly
 event                         a client's JSON, checked
 identity, conversations       whose call it is, and under whom
-subjects                      the call as keys and arguments, by way of:
+requests                      the call as keys and arguments, by way of:
   shell, patch, paths, skills, mcp, spellings, resources
-judge                         the one answer
+judge                         those requests, through the guard
 """

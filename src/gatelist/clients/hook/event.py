@@ -1,13 +1,14 @@
-"""What a client tells its hook, and the questions for the policy that this becomes."""
+"""What a client tells its hook."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from gatelist.policy.errors import GatelistError
 
 Json = Mapping[str, Any]
 
 TOOL_EVENTS = ("PreToolUse", "BeforeTool")
+RESULT_EVENTS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
 TYPED_COMMAND = "UserPromptExpansion"
 TYPED_PROMPT = "UserPromptSubmit"
 # What opencode gives a plugin, for one that passes it on as it is.
@@ -23,28 +24,6 @@ class BadEvent(GatelistError):
     """Input that cannot be understood, and so cannot be allowed."""
 
 
-class Refusal(GatelistError):
-    """A call that is denied before the policy is asked. It is logged under `key`."""
-
-    def __init__(self, key: str, reason: str, source: str = "") -> None:
-        super().__init__(reason)
-        self.key = key
-        self.source = source
-
-
-class Subject(NamedTuple):
-    """One question for the policy. A call needs all of its subjects."""
-
-    key: str
-    arguments: Json
-    cwd: str | None = None
-    read_only: bool = False
-    bookkeeping: bool = False
-    to_gateway: bool = False
-    # Another view of a subject that is logged already. It gets a row only if it objects.
-    implied: bool = False
-
-
 class Event:
     def __init__(self, client: str, fields: object) -> None:
         if not isinstance(fields, dict):
@@ -55,8 +34,9 @@ class Event:
         self.client = client
         self.fields: Json = fields
         self.name = self.text("hook_event_name") or TOOL_EVENTS[0]
-        if self.name not in (*TOOL_EVENTS, TYPED_COMMAND, TYPED_PROMPT):
+        if self.name not in (*TOOL_EVENTS, *RESULT_EVENTS, TYPED_COMMAND, TYPED_PROMPT):
             raise BadEvent(f"the hook does not handle the event '{self.name}'")
+        self.is_result = self.name in RESULT_EVENTS
         self.conversation = self.text("session_id")
         self.cwd = self.text("cwd") or None
 

@@ -1,27 +1,27 @@
 """A client's name for an MCP tool or prompt, as keys: through the gateway, or directly."""
 
-import os
 from functools import cached_property
 
 from gatelist.catalog import alias_table
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.clients.hook import spellings
-from gatelist.clients.hook.event import BadEvent, Event, Json, Refusal, Subject, required_text
+from gatelist.clients.hook.event import BadEvent, Event, Json, required_text
 from gatelist.clients.hook.spellings import PROMPT_STYLES, TOOL_STYLES, Style
 from gatelist.clients.names import GATEWAY
 from gatelist.policy.keys import is_mcp_tool_name, mcp_tool_key, parse_key, prompt_key
-from gatelist.policy.policy import Policy
-from gatelist.project import Project
+from gatelist.policy.request import Request
+from gatelist.tools.skill_tool import SkillTool
 
 MAX_NAME_LENGTH = 512
 
 
 class McpCall:
-    def __init__(self, event: Event, project: Project, policy: Policy) -> None:
+    def __init__(self, event: Event, builder: RequestBuilder) -> None:
         self._event = event
-        self._project = project
-        self._policy = policy
+        self._builder = builder
+        self._project = builder.project
 
-    def tool_subjects(self) -> list[Subject]:
+    def tool_requests(self) -> list[Request]:
         """Empty for a name that is no server's."""
         style, arguments = TOOL_STYLES[self._event.client], self._event.arguments
         if context := self._event.part("mcp_context"):
@@ -31,28 +31,28 @@ class McpCall:
             raise BadEvent("the tool's name is shortened, and 'mcp_context' is missing")
         else:
             pairs = self._split(self._event.tool, style)
-        subjects: list[Subject] = []
+        requests: list[Request] = []
         for server, name in pairs:
             if server == GATEWAY:
-                subjects += self._through_gateway(name, "tools", style, arguments)
+                requests += self._through_gateway(name, "tools", style, arguments)
             elif is_mcp_tool_name(name):
                 key = mcp_tool_key(our_server(server), name)
-                subjects += self._direct(key, "tools", style, arguments)
+                requests += self._direct(key, "tools", style, arguments)
             else:
                 raise BadEvent(f"the tool '{name}' has the name of a prompt or a resource")
-        return subjects
+        return requests
 
-    def prompt_subjects(self, command: str) -> list[Subject]:
+    def prompt_requests(self, command: str) -> list[Request]:
         style = PROMPT_STYLES[self._event.client]
-        subjects: list[Subject] = []
+        requests: list[Request] = []
         for server, name in self._split(command, style):
             if server == GATEWAY:
-                subjects += self._through_gateway(name, "prompts", style, {})
+                requests += self._through_gateway(name, "prompts", style, {})
             else:
-                subjects += self._direct(prompt_key(our_server(server), name), "prompts", style, {})
-        if not subjects:
+                requests += self._direct(prompt_key(our_server(server), name), "prompts", style, {})
+        if not requests:
             raise BadEvent(f"the prompt '{command}' names no server")
-        return subjects
+        return requests
 
     @cached_property
     def known_servers(self) -> list[str]:
@@ -69,7 +69,7 @@ class McpCall:
 
     @cached_property
     def _patterns(self) -> list[str]:
-        return spellings.key_patterns(self._policy)
+        return spellings.key_patterns(self._builder.policy)
 
     def _split(self, name: str, style: Style) -> list[tuple[str, str]]:
         if len(name) > MAX_NAME_LENGTH:
@@ -85,45 +85,29 @@ class McpCall:
 
     def _through_gateway(
         self, spelt: str, section: alias_table.Section, style: Style, arguments: Json
-    ) -> list[Subject]:
+    ) -> list[Request]:
         table = alias_table.entries(self._project.state_dir, section)
         entries = [entry for alias, entry in table if spelt in (alias, style.spell(alias))]
         if not entries:
             reason = "no gateway of this project has offered it. Restart the client"
-            raise Refusal(mcp_tool_key(GATEWAY, spelt), reason)
-        subjects: list[Subject] = []
-        for key, read_only in dict.fromkeys(entries):
-            if key == alias_table.SKILL_TOOL_KEY:
-                subjects += self._gateway_skill(arguments)
-            else:
-                subjects.append(Subject(key, arguments, self._folder_of(key), read_only))
-        return [subject._replace(to_gateway=True) for subject in subjects]
-
-    def _gateway_skill(self, arguments: Json) -> list[Subject]:
-        typed = required_text(arguments, "name")
-        keys = [skill.key for skill in self._project.skills.candidates(typed)]
-        return [Subject(key, arguments) for key in keys or [f"skills:{typed}"]]
-
-    def _folder_of(self, key: str) -> str | None:
-        """A server that the gateway starts reads relative paths from its own folder."""
-        spec = self._project.servers_of(self._policy.agent).get(parse_key(key).server)
-        if spec is None or spec.cwd == ".":
-            return None
-        # Its other fields may need variables that only the gateway has.
-        bare = spec._replace(command="", args=(), env={}, url="", headers={}, oauth=None)
-        return bare.expand(os.environ).cwd
+            return [Request(mcp_tool_key(GATEWAY, spelt), arguments).refused(reason)]
+        requests = (
+            SkillTool(self._project, self._builder.policy).request(arguments)
+            if key == alias_table.SKILL_TOOL_KEY
+            else Request(key, arguments, read_only=read_only)
+            for key, read_only in dict.fromkeys(entries)
+        )
+        return [request._replace(to_gateway=True) for request in requests]
 
     def _direct(
         self, key: str, section: alias_table.Section, style: Style, arguments: Json
-    ) -> list[Subject]:
-        # A gateway that has run a server of this name knows which of its tools only read.
-        seen = [entry for _, entry in alias_table.entries(self._project.state_dir, section)]
-        keys = [entry.key for entry in seen if _same_spelling(entry.key, key, style)]
-        writers = {entry.key for entry in seen if not entry.read_only}
-        return [
-            Subject(each, arguments, self._event.cwd, read_only=bool(keys) and each not in writers)
-            for each in dict.fromkeys(keys or spellings.readings(key, self._patterns, style))
-        ]
+    ) -> list[Request]:
+        """The lock, or a gateway that has run a server of this name, knows the items' own names."""
+        seen = [entry.key for _, entry in alias_table.entries(self._project.state_dir, section)]
+        seen += self._builder.pins_of(parse_key(key).server) or ()
+        keys = [each for each in seen if _same_spelling(each, key, style)]
+        meant = dict.fromkeys(keys or spellings.readings(key, self._patterns, style))
+        return [Request(each, arguments, self._event.cwd) for each in meant]
 
 
 def our_server(name: str) -> str:

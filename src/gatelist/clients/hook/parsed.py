@@ -5,7 +5,6 @@ text. The entries are in the state folder, which no agent may write.
 """
 
 import json
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +13,9 @@ from gatelist.config import documents
 from gatelist.config.binding import load_bound, primary_file
 from gatelist.config.documents import Document, parse_yaml, read_document, read_text
 from gatelist.config.own_files import state_dir
+from gatelist.config.writers import once_saved
 from gatelist.project import Project
+from gatelist.saving import save
 
 VERSION = 1
 MAX_BYTES = 4 * 2**20
@@ -39,7 +40,7 @@ def load_project(file: Path) -> Project:
             new[text] = entry
         return document
 
-    project = Project(load_bound(file, read))
+    project = Project(load_bound(file, once_saved(read)))
     if new != old:
         with suppress(OSError):
             _save(path, new)
@@ -73,10 +74,4 @@ def _save(path: Path, entries: dict[str, str]) -> None:
     if len(data) > MAX_BYTES:
         return
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    try:
-        draft.touch(0o600)
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    save(path, data, 0o600)

@@ -2,8 +2,9 @@
 
 import re
 
-from gatelist.clients.hook.event import BadEvent, Event, Subject, texts_in
+from gatelist.clients.hook.event import BadEvent, Event, texts_in
 from gatelist.policy.arguments import MAX_PATHS
+from gatelist.policy.request import Request
 
 # Looser than the clients' parsers, so that no line which they take for a header is missed.
 _HEADER = re.compile(r"\*\*\* *(add file|update file|delete file|move to) *:(.*)", re.I | re.S)
@@ -17,7 +18,7 @@ def patch_of(event: Event) -> str:
     return "\n".join(text for name in names for text in texts_in(event.arguments, name))
 
 
-def patch_subjects(patch: str, cwd: str | None) -> list[Subject]:
+def patch_requests(patch: str, cwd: str | None) -> list[Request]:
     """An `edit` of each file, and a `write` too of each that the patch may create.
 
     Each has its own part of the patch, for a profile's hooks to read.
@@ -36,7 +37,7 @@ def patch_subjects(patch: str, cwd: str | None) -> list[Subject]:
     if len({path for _, path in lines}) > MAX_PATHS:
         raise BadEvent(f"a patch touches at most {MAX_PATHS} files")
     return [
-        Subject(
+        Request(
             f"tools:{tool}",
             {"path": path, "patch": "\n".join(section)},
             cwd,

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from gatelist.clients.hook.event import BadEvent, Event, Json, Subject, text_in, texts_in
+from gatelist.clients.hook.event import BadEvent, Event, Json, text_in, texts_in
+from gatelist.policy.request import Request
 
 KEY = "tools:bash"
 
@@ -17,36 +18,36 @@ _PLAIN_SHELLS = {folder + name for folder in ("", "/bin/") for name in ("bash", 
 _MAY_OPEN_A_SHELL = r"(?<![\w.])((r?ba|da|a|z|m?k|fi|t?c)?sh|su|sudo|doas|source)\b|[\\\"']|/dev/"
 
 
-def shell_subjects(event: Event) -> list[Subject]:
+def shell_requests(event: Event) -> list[Request]:
     arguments = dict(event.arguments)
     if event.tool == "Monitor" and "ws" in arguments:
-        socket = Subject("tools:web_fetch", _socket(arguments.pop("ws")), event.cwd)
-        return [socket, *([Subject(KEY, arguments, event.cwd)] if "command" in arguments else [])]
+        socket = Request("tools:web_fetch", _socket(arguments.pop("ws")), event.cwd)
+        return [socket, *([Request(KEY, arguments, event.cwd)] if "command" in arguments else [])]
     cwd, *others = _folders(event)
     for name in _FOLDER_ARGUMENTS.get(event.client, ()):
         arguments.pop(name, None)
     if "command" not in arguments and "cmd" in arguments:
         arguments["command"] = arguments.pop("cmd")
     line = arguments["command"] = _line(arguments)
-    subjects = [Subject(KEY, arguments, cwd)]
-    subjects += [Subject(KEY, arguments, other, implied=True) for other in others]
+    requests = [Request(KEY, arguments, cwd)]
+    requests += [Request(KEY, arguments, other, implied=True) for other in others]
     if event.client == "codex":
-        subjects += _codex_extras(line, cwd)
-    return subjects
+        requests += _codex_extras(line, cwd)
+    return requests
 
 
-def typed_input_subject(event: Event) -> Subject:
+def typed_input_request(event: Event) -> Request:
     """What is written to a running process may be read by a shell."""
     typed = text_in(event.arguments, "chars")
     if not typed.strip("\x03\x04"):
-        return Subject("tools:write_stdin", event.arguments, event.cwd, bookkeeping=True)
+        return Request("tools:write_stdin", event.arguments, event.cwd, bookkeeping=True)
     line = typed.replace("\r", "\n")
     if re.search(r"[\x00-\x09\x0b-\x1f\x7f]", line):
         # Keys that complete, erase or recall text can make any line of it.
         line = f"$edited_line\n{line}"
     elif not line.endswith("\n") or line.endswith("\\\n"):
         line += "$rest_of_the_line"
-    return Subject(KEY, {**event.arguments, "command": line}, event.cwd)
+    return Request(KEY, {**event.arguments, "command": line}, event.cwd)
 
 
 def _folders(event: Event) -> Sequence[str | None]:
@@ -77,16 +78,16 @@ def _line(arguments: Json) -> str:
     return join(argv)
 
 
-def _codex_extras(line: str, cwd: str | None) -> list[Subject]:
+def _codex_extras(line: str, cwd: str | None) -> list[Request]:
     """Codex has `apply_patch` as a command too, and shows no hook what is typed into a process."""
-    subjects: list[Subject] = []
+    requests: list[Request] = []
     if "*** Begin Patch" in line and re.search("apply_?patch", line):
-        from gatelist.clients.hook.patch import patch_subjects
+        from gatelist.clients.hook.patch import patch_requests
 
-        subjects += [each._replace(implied=True) for each in patch_subjects(line, cwd)]
+        requests += [each._replace(implied=True) for each in patch_requests(line, cwd)]
     if re.search(_MAY_OPEN_A_SHELL, line) and (fed := _with_open_input(line, cwd)):
-        subjects.append(Subject(KEY, {"command": fed}, cwd, implied=True))
-    return subjects
+        requests.append(Request(KEY, {"command": fed}, cwd, implied=True))
+    return requests
 
 
 def _with_open_input(line: str, cwd: str | None) -> str | None:

@@ -4,44 +4,43 @@ import os
 import re
 from pathlib import Path
 
-from gatelist.clients.hook.event import Json, Refusal, Subject
-from gatelist.policy.policy import Policy
-from gatelist.policy.surroundings import SkillFacts
+from gatelist.clients.hook.event import Json
+from gatelist.policy.request import Request
 from gatelist.project import Project
 
 
-def skill_subjects(typed: str, arguments: Json, project: Project, policy: Policy) -> list[Subject]:
+def skill_requests(typed: str, arguments: Json, project: Project) -> list[Request]:
     """A skill that is not the project's own is judged by its name alone."""
     # Claude Code writes a plugin's skill, or a nested command, with a colon.
     typed = typed.strip().removeprefix("/")
-    names = _installed(typed, project, policy) or [typed.replace(":", "/")]
+    meant = _installed(typed, project) or [Request(f"skills:{typed.replace(':', '/')}")]
     rest = {name: value for name, value in arguments.items() if name != "skill"}
-    return [Subject(f"skills:{name}", {**rest, "name": typed}) for name in names]
+    return [each._replace(arguments={**rest, "name": typed}) for each in meant]
 
 
-def mentioned_skills(prompt: str, project: Project, policy: Policy) -> list[Subject]:
+def mentioned_skills(prompt: str, project: Project) -> list[Request]:
     """Codex loads a skill for each `$name` in a message. Most such words are no skill's."""
     words = {word.rstrip(":") for word in re.findall(r"\$([\w:-]+)", prompt)}
-    names = (name for word in sorted(words) for name in _installed(word, project, policy))
-    return [Subject(f"skills:{name}", {"name": name}) for name in dict.fromkeys(names)]
+    meant = dict.fromkeys(each for word in sorted(words) for each in _installed(word, project))
+    return [each._replace(arguments={"name": each.key.removeprefix("skills:")}) for each in meant]
 
 
-def _installed(typed: str, project: Project, policy: Policy) -> list[str]:
-    names = [
-        skill.name for skill in project.skills if _goes_by(typed, skill.name, skill.declared_name)
-    ]
+def _installed(typed: str, project: Project) -> list[Request]:
+    meant = [Request(s.key) for s in project.skills if _goes_by(typed, s.name, s.declared_name)]
     # The client may well load a file that we cannot read, or the second of two with one name.
     for problem in (*project.skills.problems, *project.skills.hidden):
         file = project.root / problem.source.rpartition(":")[0]
         facts = project.skills.owner(os.path.realpath(file))
         if facts and _goes_by(typed, facts.name, facts.declared_name or _name_line(file)):
-            _require(facts, policy, problem.source)
-            names.append(facts.name)
+            twin = Request(f"skills:{facts.name}", skill=(facts.declared_name, facts.category))
+            if facts.problem:
+                twin = twin.refused(f"the skill does not load: {facts.problem}", problem.source)
+            meant.append(twin._replace(implied=Request(twin.key) in meant))
     # A client names a linked skill after the link.
     for link in (os.path.join(folder, typed) for folder in project.config.skill_dirs):
         if os.path.islink(link) and (facts := project.skills.owner(os.path.realpath(link))):
-            names.append(facts.name)
-    return list(dict.fromkeys(names))
+            meant.append(Request(f"skills:{facts.name}"))
+    return list(dict.fromkeys(meant))
 
 
 def _goes_by(typed: str, name: str, declared_name: str) -> bool:
@@ -58,12 +57,3 @@ def _goes_by(typed: str, name: str, declared_name: str) -> bool:
 def _name_line(file: Path) -> str:
     found = re.search(rb"(?m)^name:[ \t\"']*([^\s\"']+)", file.read_bytes())
     return found[1].decode(errors="replace") if found else ""
-
-
-def _require(facts: SkillFacts, policy: Policy, source: str) -> None:
-    key = f"skills:{facts.name}"
-    if facts.problem:
-        raise Refusal(key, f"the skill does not load: {facts.problem}", source)
-    decision = policy.decide(key, skill=(facts.declared_name, facts.category))
-    if decision.denied:
-        raise Refusal(key, decision.reason, decision.source)

@@ -11,6 +11,7 @@ from gatelist.gateway.protocol.exchange import SHUTTING_DOWN
 from gatelist.gateway.telemetry import Telemetry
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
+from gatelist.reloading import Reloader
 from gatelist.state.database import open_database, retries
 
 # How long a gateway that refused to start goes on refusing before a request tries it again.
@@ -41,11 +42,11 @@ class SharedStates:
 
 
 class Gateways:
-    def __init__(self, project: Project, *, prefix: bool, telemetry: Telemetry | None) -> None:
-        self._project = project
+    def __init__(self, reloader: Reloader, *, prefix: bool, telemetry: Telemetry | None) -> None:
+        self._project, self._latest = reloader.project, reloader.latest
         self._prefix = prefix
         self.telemetry = telemetry
-        self._states = SharedStates(project.state_dir)
+        self._states = SharedStates(self._project.state_dir)
         self._running: dict[tuple[str, str | None], Gateway] = {}
         self._starts: set[asyncio.Task[None]] = set()
         self._closed = False
@@ -79,6 +80,7 @@ class Gateways:
                 surface="http",
                 states=self._states,
                 telemetry=self.telemetry,
+                latest=self._latest,
             )
         except GatelistError as error:
             raise HttpRefusal(403, str(error)) from error

@@ -115,7 +115,7 @@ async def _serve(
     announce: Callable[[], None],
 ) -> None:
     project, issuer = reloader.project, _issuer(options)
-    gateways = Gateways(project, prefix=not options.no_prefix, telemetry=telemetry)
+    gateways = Gateways(reloader, prefix=not options.no_prefix, telemetry=telemetry)
     callers = (
         Bearers(project.state_dir, options.channel, issuer)
         if options.agent is None

@@ -48,7 +48,7 @@ class RowEncoder:
             f'"conversation":{_optional(conversation and conversation[:_MAX_TEXT])}'
         )
 
-    def encode(self, call: Request, decision: Decision, approver: str | None) -> str:
+    def encode(self, request: Request, decision: Decision, approver: str | None) -> str:
         second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
         outcome = _outcome(
             decision.key[:_MAX_TEXT],
@@ -56,10 +56,10 @@ class RowEncoder:
             decision.reason[:_MAX_TEXT],
             decision.source,
             approver,
-            call.cwd,
-            call.read_only,
+            request.cwd,
+            bool(request.read_only),
         )
-        kept, omitted = encode_arguments(call.arguments)
+        kept, omitted = encode_arguments(request.arguments or {})
         return (
             f'{_START}{_timestamp(second)}.{millisecond:03}Z",{self._caller},{outcome},'
             f'"arguments":{kept},"omitted":[{",".join(map(quote, omitted))}]}}\n'

@@ -15,6 +15,7 @@ from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Decision
 from gatelist.policy.errors import GatelistError, suggest
 from gatelist.policy.keys import Item, Kind
+from gatelist.policy.request import Request
 from gatelist.state.asks import Asker
 from gatelist.tools.native import TOOLS
 from gatelist.tools.skill_tool import SkillError, SkillTool
@@ -38,7 +39,7 @@ class SingleCall(NamedTuple):
         """Starts the item's server and the required ones, if the agent may have the item at all."""
         project, policy = self.guard.project, self.guard.policy
         if policy.decide(self.item.key, read_only=True).denied:
-            return Called(await self._check(self.item.key, self.arguments, read_only=True))
+            return Called(await self._check(self._request))
         usable = project.usable_servers(policy)
         required = [
             name for each in policy.required for name in policy.required_matches(each, usable)
@@ -47,15 +48,18 @@ class SingleCall(NamedTuple):
         async with Pool(specs, project.state_dir) as pool:
             await pool.settled()
             view = AgentView(project, policy, pool)
-            if view.missing:
-                source = policy.required[view.missing[0]]
-                return Called(
-                    self.guard.refuse(self.item.key, view.missing_notice, self.arguments, source)
-                )
+            self.guard.builder = view.builder
+            if view.missing and self.item.kind is not Kind.MCP_CONTENT:
+                return Called(await self._check(self._request))
             return await (self._call_server(view) if self.item.server else self._call_local())
 
-    async def _check(self, key: str, arguments: Arguments, **options: Any) -> Decision:
-        return await self.guard.check(key, arguments, cwd=self.cwd, asker=self.asker, **options)
+    @property
+    def _request(self) -> Request:
+        # A server reads relative paths from its own folder, whatever ours is.
+        return Request(self.item.key, self.arguments, None if self.item.server else self.cwd)
+
+    async def _check(self, *requests: Request) -> Decision:
+        return await self.guard.check(*requests, asker=self.asker)
 
     async def _call_local(self) -> Called:
         name = self.item.name
@@ -72,18 +76,17 @@ class SingleCall(NamedTuple):
 
     async def _load_skill(self) -> Called:
         skills = SkillTool(self.guard.project, self.guard.policy)
-        key, skill = skills.find(self.item.name)
-        if skill is None:
-            raise GatelistError(f"skill {self.item.name}: {skills.unknown(self.item.name)}")
-        file = self.arguments.get("file")
-        decision = await self._check(key, self.arguments)
+        request = skills.request({**self.arguments, "name": self.item.name})
+        if request.refusal and skills.find(self.item.name) is None:
+            raise GatelistError(f"skill {self.item.name}: {request.refusal.reason}")
+        decision = await self._check(request)
         if not decision.allowed:
             return Called(decision)
         try:
-            text = skills.load(skill, None if file is None else str(file))
+            text = skills.load(request)
         except SkillError as error:
             return Called(decision, str(error), is_error=True)
-        await self.guard.after(key, self.arguments, text)
+        await self.guard.after(request.key, request.arguments, text)
         return Called(decision, text)
 
     async def _call_server(self, view: AgentView) -> Called:
@@ -103,31 +106,20 @@ class SingleCall(NamedTuple):
         if offer is None:
             visible = [key for key, each in offers.items() if not each.decision.denied]
             raise GatelistError(f"There is no {self.item.key}. {suggest(self.item.key, visible)}")
-        if (listed := offer.decision).denied:
-            return Called(
-                self.guard.refuse(offer.key, listed.reason, self.arguments, listed.source)
-            )
-        if mistake := offer.miscased(self.arguments):
-            return Called(self.guard.refuse(offer.key, mistake, self.arguments))
-        # The server reads relative paths from its own folder, whatever ours is.
-        there = self._replace(cwd=server.cwd)
-        decision = await there._check(offer.key, self.arguments, read_only=offer.read_only)
+        decision = await self._check(offer.request(dict(self.arguments)))
         params = {"name": offer.name, "arguments": self.arguments}
-        return await self._request(
+        return await self._send(
             decision, server, "tools/call" if is_tool else "prompts/get", params
         )
 
     async def _read_resource(self, view: AgentView, server: Server) -> Called:
         uri = self.item.name.removeprefix("resources/")
         (gate,) = (gate for gate in view.gates if gate.server is server)
-        for subject in gate.subjects(uri):
-            decision = await self._check(subject.key, subject.arguments, **subject.options)
-            if not decision.allowed:
-                break
+        decision = await self._check(*gate.requests(uri))
         trim = partial(gate.trimmed, uri, "contents")
-        return await self._request(decision, server, "resources/read", {"uri": uri}, trim)
+        return await self._send(decision, server, "resources/read", {"uri": uri}, trim)
 
-    async def _request(
+    async def _send(
         self,
         decision: Decision,
         server: Server,

@@ -3,20 +3,20 @@
 The modules for rarer calls are imported when such a call comes.
 """
 
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.clients import names
 from gatelist.clients.hook.event import (
     TYPED_COMMAND,
     TYPED_PROMPT,
     Event,
     Json,
-    Subject,
     required_text,
     text_in,
     texts_in,
 )
 from gatelist.clients.hook.identity import agents_meant
-from gatelist.clients.hook.shell import shell_subjects, typed_input_subject
-from gatelist.policy.policy import Policy
+from gatelist.clients.hook.shell import shell_requests, typed_input_request
+from gatelist.policy.request import Request
 from gatelist.project import Project
 
 _PATCHES = ("apply_patch", "patch")
@@ -24,23 +24,19 @@ _PATCHES = ("apply_patch", "patch")
 _CODEX_NAMESPACES = ("multi_agent_v1", "collaboration", "message_user")
 
 
-def subjects_of(event: Event, project: Project, policy: Policy) -> list[Subject]:
-    """All that the event needs of the policy. Raises BadEvent or Refusal."""
-    if event.name == TYPED_PROMPT:
-        from gatelist.clients.hook.skills import mentioned_skills
-
-        return mentioned_skills(event.text("prompt"), project, policy)
-    if event.name == TYPED_COMMAND:
-        return _typed_command(event, project, policy)
-    served: list[Subject] = []
+def requests_of(event: Event, builder: RequestBuilder) -> list[Request]:
+    """All that the event needs of the policy. Raises BadEvent."""
+    if event.name in (TYPED_PROMPT, TYPED_COMMAND):
+        return [each._replace(by_person=True) for each in _typed(event, builder)]
+    served: list[Request] = []
     if _may_be_served(event):
         from gatelist.clients.hook.mcp import McpCall
 
-        served = McpCall(event, project, policy).tool_subjects()
+        served = McpCall(event, builder).tool_requests()
     tables = (names.TOOLS, names.BOOKKEEPING, names.RESOURCE_TOOLS)
     # In opencode a server `plan` with a tool `exit` has the name of a tool of its own.
     is_own_too = event.client == "opencode" and any(event.tool in t[event.client] for t in tables)
-    return [*served, *(_own_tool(event, project, policy) if is_own_too or not served else ())]
+    return [*served, *(_own_tool(event, builder) if is_own_too or not served else ())]
 
 
 def _may_be_served(event: Event) -> bool:
@@ -51,47 +47,51 @@ def _may_be_served(event: Event) -> bool:
     )
 
 
-def _typed_command(event: Event, project: Project, policy: Policy) -> list[Subject]:
+def _typed(event: Event, builder: RequestBuilder) -> list[Request]:
+    if event.name == TYPED_PROMPT:
+        from gatelist.clients.hook.skills import mentioned_skills
+
+        return mentioned_skills(event.text("prompt"), builder.project)
     name = required_text(event.fields, "command_name")
     if event.text("expansion_type") == "mcp_prompt" or name.startswith("mcp__"):
         from gatelist.clients.hook.mcp import McpCall
 
-        return McpCall(event, project, policy).prompt_subjects(name)
-    from gatelist.clients.hook.skills import skill_subjects
+        return McpCall(event, builder).prompt_requests(name)
+    from gatelist.clients.hook.skills import skill_requests
 
     request = event.text("command_args")
-    return skill_subjects(name, {"args": request} if request else {}, project, policy)
+    return skill_requests(name, {"args": request} if request else {}, builder.project)
 
 
-def _own_tool(event: Event, project: Project, policy: Policy) -> list[Subject]:
+def _own_tool(event: Event, builder: RequestBuilder) -> list[Request]:
     tool = event.tool
     for namespace in _CODEX_NAMESPACES if event.client == "codex" else ():
         tool = tool.removeprefix(namespace).lstrip("_.") or tool
     ours = names.our_name(event.client, tool)
     if ours == "bash":
-        return shell_subjects(event)
+        return shell_requests(event)
     if ours == "edit" and tool in _PATCHES:
-        from gatelist.clients.hook.patch import patch_of, patch_subjects
+        from gatelist.clients.hook.patch import patch_of, patch_requests
 
-        return patch_subjects(patch_of(event), event.cwd)
+        return patch_requests(patch_of(event), event.cwd)
     if ours == names.SKILL:
-        from gatelist.clients.hook.skills import skill_subjects
+        from gatelist.clients.hook.skills import skill_requests
 
-        return skill_subjects(*_skill_call(event), project, policy)
+        return skill_requests(*_skill_call(event), builder.project)
     if ours == names.DELEGATE:
-        return _delegation(event, project)
+        return _delegation(event, builder.project)
     if tool in names.RESOURCE_TOOLS[event.client]:
-        from gatelist.clients.hook.resources import resource_subjects
+        from gatelist.clients.hook.resources import resource_requests
 
-        return resource_subjects(event, project, policy)
+        return resource_requests(event, builder)
     if (event.client, tool) == ("codex", "write_stdin"):
-        return [typed_input_subject(event)]
+        return [typed_input_request(event)]
     if tool in names.TOOLS[event.client]:
         return _native(event, ours)
     bookkeeping = tool in names.BOOKKEEPING[event.client]
     # A bookkeeping tool writes no file, whatever paths its arguments mention.
     return [
-        Subject(
+        Request(
             f"tools:{tool}",
             event.arguments,
             event.cwd,
@@ -112,24 +112,24 @@ def _skill_call(event: Event) -> tuple[str, Json]:
     return name, {"args": request[0]} if request else {}
 
 
-def _native(event: Event, ours: str) -> list[Subject]:
-    subjects = [Subject(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
+def _native(event: Event, ours: str) -> list[Request]:
+    requests = [Request(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
     if ours == "edit":
         from gatelist.clients.hook.paths import creates_file
 
-        if creates_file(subjects[0].arguments, event.cwd):
-            return [subjects[0]._replace(key="tools:write"), subjects[0]._replace(implied=True)]
-    return subjects
+        if creates_file(requests[0].arguments or {}, event.cwd):
+            return [requests[0]._replace(key="tools:write"), requests[0]._replace(implied=True)]
+    return requests
 
 
-def _delegation(event: Event, project: Project) -> list[Subject]:
+def _delegation(event: Event, project: Project) -> list[Request]:
     built_in = names.BUILT_IN_AGENTS[event.client]
     field = {"codex": "agent_type", "gemini": "agent_name"}.get(event.client, "subagent_type")
     typed = text_in(event.arguments, field).strip() or built_in[0]
     meant = agents_meant(typed, (*project.agent_ids, *built_in))
     # opencode's `command` is a label here, and no shell line.
     arguments = {name: value for name, value in event.arguments.items() if name != "command"}
-    return [Subject(f"agents:{name}", arguments, event.cwd) for name in meant]
+    return [Request(f"agents:{name}", arguments, event.cwd) for name in meant]
 
 
 def _in_our_words(event: Event, ours: str) -> list[Json]:

@@ -1,0 +1,155 @@
+"""The hook's own work: from the client's JSON on stdin to a reply."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from gatelist.catalog.requests import RequestBuilder
+from gatelist.clients.hook.event import TOOL_EVENTS, BadEvent, Event
+from gatelist.clients.hook.identity import Choice, Identity
+from gatelist.clients.hook.judge import judge, report
+from gatelist.clients.hook.parsed import load_project
+from gatelist.clients.names import DELEGATE, SKILL, our_name
+from gatelist.config.binding import primary_file
+from gatelist.config.loader import find_policy_file
+from gatelist.config.own_files import state_dir
+from gatelist.guard.drivers import Passage
+from gatelist.guard.guard import Guard
+from gatelist.policy.decision import Decision, Verdict
+from gatelist.policy.policy import Policy
+from gatelist.policy.request import Caller, Request
+from gatelist.project import Project
+from gatelist.state.asks import Deadline
+from gatelist.state.audit import open_log
+from gatelist.state.audit.rows import RowEncoder
+
+MAX_INPUT_BYTES = 32 * 2**20
+UNKNOWN = "(unknown)"
+
+
+class HookReply(NamedTuple):
+    verdict: Verdict
+    message: str = ""
+
+    @property
+    def output(self) -> str:
+        """For standard output, where the call is not denied."""
+        if self.verdict is Verdict.ALLOW:
+            return ""
+        output = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask",
+            "permissionDecisionReason": f"gatelist: {self.message[:2000]}",
+        }
+        return json.dumps({"hookSpecificOutput": output}) + "\n"
+
+
+class Worker:
+    """`options` are the command's flags."""
+
+    def __init__(self, client: str, options: Mapping[str, str | None]) -> None:
+        self._client = client
+        self._options = options
+        self._agent = options.get("agent") or os.environ.get("GATELIST_AGENT") or None
+        self._event: Event | None = None
+
+    def answer(self, timeout: float, before_waiting: Callable[[], object]) -> HookReply:
+        # Waiting ends a little early, so that it can be logged and explained.
+        deadline = Deadline(timeout - min(2, timeout / 4))
+        event = self._event = Event(self._client, _read_input())
+        if "" in map(self._options.get, ("agent", "default_agent", "config")):
+            raise ValueError("one of the hook's options is empty")
+        load = partial(load_project, find_policy_file(self._options.get("config")))
+        choice = Choice(self._agent, self._options.get("default_agent"))
+        return reply_to(event, load, choice, deadline, before_waiting)
+
+    def log_failure(self, reason: str) -> None:
+        """The row of a call that the policy could not judge. That may be what failed to load."""
+        event, agent, tool = self._event, self._agent, UNKNOWN
+        with suppress(BadEvent):
+            if event:
+                agent = agent or event.text("agent_type")
+                ours = our_name(event.client, event.tool)
+                tool = event.tool if ours in (SKILL, DELEGATE) else ours
+        conversation = (event and event.conversation) or None
+        rows = RowEncoder(Caller(agent or UNKNOWN, (), None, "hook", conversation))
+        # There may be no project to log to. The call is denied all the same.
+        with suppress(Exception):
+            file = find_policy_file(self._options.get("config"))
+            refusal = Decision(f"tools:{tool}", Verdict.DENY, reason, file.name)
+            row = rows.encode(Request(refusal.key), refusal, None)
+            open_log(state_dir(primary_file(file).parent)).append(row)
+
+
+def reply_to(
+    event: Event,
+    load: Callable[[], Project],
+    choice: Choice,
+    deadline: Deadline,
+    before_waiting: Callable[[], object] = tuple,
+) -> HookReply:
+    project = load()
+    identity = Identity(project, event, choice)
+    guards = [
+        Guard(
+            RequestBuilder(project, policy, running=_servers_set_up(project, policy, event)),
+            "hook",
+            event.conversation or None,
+            latest=load,
+            gateway_agent=choice.default,
+        )
+        for policy in identity.policies
+    ]
+    if event.is_result:
+        before_waiting()
+        report(event, guards)
+        return HookReply(Verdict.ALLOW)
+
+    def finish(passage: Passage) -> Decision:
+        if passage.decision is None:
+            before_waiting()
+        return passage.wait(deadline=deadline)
+
+    # Gemini CLI takes an `ask` too, but then waits for ever where nobody is at the terminal.
+    client_prompts = event.client == "claude" and event.name in TOOL_EVENTS
+    decisions = judge(event, identity, guards, finish, client_prompts)
+    return _reply([(guard, each) for guard, each in decisions if not each.allowed])
+
+
+def _read_input() -> object:
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise ValueError(f"the input is larger than {MAX_INPUT_BYTES >> 20} MiB")
+    try:
+        return json.loads(data)
+    except ValueError as error:
+        raise ValueError(f"the input is not JSON ({error})") from None
+
+
+def _servers_set_up(project: Project, policy: Policy, event: Event) -> list[str] | None:
+    """The hook cannot see which servers run, but one that nobody has set up does not."""
+    if not policy.required:
+        return None
+    servers = [*project.servers_of(policy.agent), *event.texts("mcp_servers")]
+    if policy.missing_servers(servers):
+        from gatelist.clients.importers.discovery import find_servers
+
+        servers += find_servers(project.root).servers
+    return servers
+
+
+def _reply(objections: list[tuple[Guard, Decision]]) -> HookReply:
+    messages = [
+        f"{decision.key} {'is denied' if decision.denied else 'needs approval'}"
+        f" for {guard.caller.agent}: {decision.reason} ({decision.source})"
+        for guard, decision in objections
+    ]
+    if not objections:
+        return HookReply(Verdict.ALLOW)
+    if objections[-1][1].denied:
+        return HookReply(Verdict.DENY, messages[-1])
+    return HookReply(Verdict.ASK, "\n".join(dict.fromkeys(messages)))

@@ -1,0 +1,111 @@
+"""Takes one call through the pipeline's stages, blocking or on an event loop.
+
+asyncio is imported late, because the coding-agent hook has no use for it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from gatelist.guard.pipeline import Action, AskPerson, Cancelled, Steps, WriteRow
+from gatelist.policy.decision import Decision
+from gatelist.state.asks import Answer, Ask, Asker, Deadline
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_T = TypeVar("_T")
+Perform = Callable[[Action, Deadline], object]
+
+# Threads start on demand. Asks that wait hold one each, and `MAX_WAITING` leaves the rest free.
+_MAX_THREADS = 256
+
+
+class Passage:
+    """It goes at once as far as it can without waiting. At the end, it has a `decision`.
+
+    With no asker, an ask goes to whoever is watching the project.
+    """
+
+    __slots__ = ("_action", "_perform", "_rows_wait", "_steps", "decision")
+
+    def __init__(self, steps: Steps[Decision], perform: Perform, rows_wait: bool) -> None:
+        self.decision: Decision | None = None
+        self._steps = steps
+        self._perform = perform
+        self._rows_wait = rows_wait
+        self._resume(None)
+
+    def wait(
+        self, asker: Callable[[Ask], Answer | None] | None = None, deadline: Deadline | None = None
+    ) -> Decision:
+        """The blocking driver. Hooks and watchers have until the deadline."""
+        while self.decision is None:
+            try:
+                if asker and isinstance(self._action, AskPerson):
+                    result: object = asker(self._action.ask)
+                else:
+                    result = self._perform(self._action, deadline or _NO_DEADLINE)
+            except Exception as error:  # noqa: BLE001
+                self._resume(None, error)
+            else:
+                self._resume(result)
+        return self.decision
+
+    async def settled(self, asker: Asker | None = None) -> Decision:
+        """The asynchronous driver. Cancelling it refuses the call, and logs that."""
+        deadline = Deadline()
+        while self.decision is None:
+            try:
+                if asker and isinstance(self._action, AskPerson):
+                    result: object = await asker(self._action.ask)
+                else:
+                    result = await in_thread(self._perform, self._action, deadline)
+            except Exception as error:  # noqa: BLE001
+                self._resume(None, error)
+            except BaseException:
+                deadline.expire()
+                # A row that is on its way cannot be called back.
+                if not isinstance(self._action, WriteRow):
+                    self._resume(None, Cancelled())
+                    self.detach()
+                raise
+            else:
+                self._resume(result)
+        return self.decision
+
+    def detach(self) -> None:
+        """For a refusal, whose caller need not wait while a database takes the row."""
+        if self.decision is None:
+            _threads().submit(self.wait)
+
+    def _resume(self, result: Any, error: Exception | None = None) -> None:
+        """Up to the next action that may wait."""
+        try:
+            while True:
+                action = self._steps.throw(error) if error else self._steps.send(result)
+                if self._rows_wait or type(action) is not WriteRow:
+                    self._action = action
+                    return
+                try:
+                    result, error = self._perform(action, _NO_DEADLINE), None
+                except Exception as failure:  # noqa: BLE001
+                    error = failure
+        except StopIteration as end:
+            self.decision = end.value
+
+
+_NO_DEADLINE = Deadline()
+
+
+async def in_thread(function: Callable[..., _T], *arguments: object) -> _T:
+    import asyncio
+
+    return await asyncio.get_running_loop().run_in_executor(_threads(), function, *arguments)
+
+
+@cache
+def _threads() -> "Executor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MAX_THREADS, "gatelist-guard")

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
-from gatelist.policy.shell.effects import only_reads
 from gatelist.policy.shell.expansion import as_typed
 from gatelist.policy.shell.options import program, read_options
-from gatelist.policy.shell.wrappers import GATELIST
+from gatelist.policy.shell.programs import GATELIST, find_program
 
 # A computed program is far likelier to have the others, such as `install`, of its own.
 _TELLING = ("approve", "token", "pin")
@@ -16,6 +15,7 @@ _CHANGING = ("install", "uninstall", "export", "init", "migrate", "login", "hook
 _SWITCHING = ("stop", "resume", "trust")
 # These act as whichever agent they are told to.
 _BORROWING = ("call", "serve", "chat", "web")
+_MAY_RUN = frozenset(("any...", "subcommand", "run", "host"))
 _RESERVED = (*_TELLING, *_CHANGING, *_SWITCHING, *_BORROWING)
 
 
@@ -29,7 +29,7 @@ def administers(argv: Sequence[str]) -> bool:
         return (subcommand in _RESERVED or HOLE in subcommand) and not _asks_for_help(argv)
     if computed and _subcommand(argv[1:]) in _TELLING:
         return True
-    if only_reads(name) or name == "git":
+    if name == "git" or not _MAY_RUN.intersection(find_program(name).operands):
         return False
     # Behind a wrapper that is not known here.
     return any(

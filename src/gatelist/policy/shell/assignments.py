@@ -17,9 +17,23 @@ _STEERING = (
 )
 # The shell fills these with text from the line or from its input.
 _FILLED = r"_|REPLY|OPTARG|MAPFILE|FUNCNAME|DIRSTACK|(OLD)?PWD|BASH_\w+"
+# These change only what a program prints, or its mode. None can make it load other code.
+_HARMLESS_NAMES = (
+    "CI DEBUG VERBOSE LOG_LEVEL NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE TERM COLUMNS LINES"
+    " LANG LC_ALL TZ NODE_ENV NODE_NO_WARNINGS PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE"
+    " PYTHONHASHSEED PYTHONUTF8 PYTHONFAULTHANDLER RUST_BACKTRACE RUST_LOG RUST_TEST_THREADS"
+    " CARGO_TERM_COLOR CGO_ENABLED GOOS GOARCH GIT_TERMINAL_PROMPT"
+)
+HARMLESS_VARIABLES = frozenset(_HARMLESS_NAMES.split())
 _NUMBER = r"-?\d*|\{\d+\.\.\d+\}|\$\(\([^()]*\)\)"
 _PLAIN_EXPANSION = r"\$(?:[A-Za-z_]\w*+|[#?$!]|(?=\(\()|\{[A-Za-z_]\w*+\}|\{#\w++(?:\[[@*]\])?\})"
 _TARGET = r"\b(\w++)\s*+(?:\[|(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*+(\w+)"
+
+
+def is_harmless(assignment: str) -> bool:
+    """Its value, as typed, must be a plain word: with a slash, a locale's name is a path."""
+    name, _, value = assignment.partition("=")
+    return name in HARMLESS_VARIABLES and bool(re.fullmatch(r"""[\w.,:=*'"-]*""", value))
 
 
 class Assignments:

@@ -23,8 +23,8 @@ SUBSCRIPT_READERS = (*_NAME_TAKERS, "printf", "test", "[", "[[")
 TRANSPARENT = ("command", "builtin", "time", "eval")
 # Variables that programs run as a command.
 COMMAND_VARIABLES = (
-    r"(GIT_|MAN)?PAGER|(GIT_|GIT_SEQUENCE_)?EDITOR|VISUAL|GIT_SSH_COMMAND|GIT_EXTERNAL_DIFF"
-    r"|PROMPT_COMMAND"
+    r"(GIT_|MAN)?PAGER|(GIT_|GIT_SEQUENCE_)?EDITOR|VISUAL|GIT_SSH(_COMMAND)?|GIT_EXTERNAL_DIFF"
+    r"|PROMPT_COMMAND|(GIT|SSH|SUDO)_ASKPASS|GIT_PROXY_COMMAND|RSYNC_RSH|GH_(PAGER|EDITOR)"
 )
 # Variables that change what a command's name, or a git subcommand, stands for.
 RENAMING_VARIABLES = r"BASH_(ALIASES|CMDS|FUNC_.*)|GIT_CONFIG_PARAMETERS"

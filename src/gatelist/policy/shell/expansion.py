@@ -11,6 +11,7 @@ from gatelist.policy.arguments import MAX_PATH_LENGTH
 from gatelist.policy.patterns import escape
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.limits import STEP
+from gatelist.policy.shell.outputs import value_of, variable_of
 from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.syntax import Part, Word
 
@@ -45,12 +46,6 @@ def as_typed(arguments: Iterable[str], *, plain: bool = False) -> list[str]:
             last = argument.word
             words.append(last.plain if plain else last.source)
     return words
-
-
-def variable_of(part: Part) -> str:
-    if part.kind == "computed" and part.text in ("$(pwd)", "`pwd`"):
-        return "PWD"
-    return part.text if part.kind == "variable" else ""
 
 
 class Expander:
@@ -93,7 +88,12 @@ class Expander:
             return part.text
         if part.kind == "stream":
             return STREAM
-        value = self._values.get(variable_of(part), HOLE)
+        if part.kind == "printed":
+            value = part.text
+        else:
+            value = self._values.get(variable_of(part), HOLE)
+            self.place.reading.spend(8 * len(value) * (part.kind == "computed"))
+            value = value_of(part, value)
         if quoted:
             return value
         return ANY_WORDS if "IFS" in self._values else value.replace(HOLE, ANY_WORDS)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from itertools import product, takewhile
+from itertools import islice, product, takewhile
 
+from gatelist.policy.files import entries_beneath
 from gatelist.policy.patterns import escape
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import Field
@@ -21,7 +22,17 @@ def unwrap_find(arguments: Sequence[str], place: Place) -> Inner:
     own, commands = _cut(arguments, _RUNS)
     paths = found_by(own, place) if commands else []
     place.reading.spend(STEP * len(paths) * arguments.count("{}"))
-    return Inner(own, commands=[_filled(command, paths) for command in commands])
+    return Inner(_less_ruled_out(own), commands=[_filled(command, paths) for command in commands])
+
+
+def _less_ruled_out(arguments: Sequence[str]) -> list[str]:
+    """A name that is there to be left out is not one that `find` prints."""
+    padded = ["", "", *arguments, ""]
+    around = zip(padded, padded[1:], arguments, padded[3:], strict=False)
+    return [
+        "" if test in _NAMES and (before in ("!", "-not") or after == "-prune") else word
+        for before, test, word, after in around
+    ]
 
 
 def unwrap_fd(arguments: Sequence[str]) -> Inner:
@@ -30,7 +41,7 @@ def unwrap_fd(arguments: Sequence[str]) -> Inner:
 
 
 def found_by(arguments: Sequence[str], place: Place) -> list[str]:
-    """A sample of what `find` would match: those near the top, where the gate's files are."""
+    """A sample of what `find` would match: those nearest the top."""
     rest = [argument for argument in arguments if argument not in ("-H", "-L", "-P")]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), rest)) or ["."]
     roots = [root for root in roots if HOLE not in root]
@@ -44,9 +55,24 @@ def found_by(arguments: Sequence[str], place: Place) -> list[str]:
         found += (
             path
             for path in sampler.glob(f"{escape(root)}/{glob}")[:_MAX_FOUND]
-            if not any(fnmatchcase(part, name) for part in path.split("/") for name in unwanted)
+            if not _passes(path, unwanted)
         )
-    return found
+    for root in roots if wanted else ():
+        start = place.path(root)
+        entries = entries_beneath(start, place.files)
+        place.reading.spend(len(entries) * (4 + len(wanted) + len(unwanted)))
+        paths = (
+            root.rstrip("/") + path.removeprefix(start.rstrip("/"))
+            for path in entries
+            if any(fnmatchcase(path.rpartition("/")[2], name) for name in wanted)
+        )
+        found += islice((path for path in paths if not _passes(path, unwanted)), _MAX_FOUND)
+    return list(dict.fromkeys(found))
+
+
+def _passes(path: str, names: Sequence[str]) -> bool:
+    """Whether the path goes through one of the names."""
+    return any(fnmatchcase(part, name) for part in path.split("/") for name in names)
 
 
 def _name_tests(arguments: Sequence[str]) -> tuple[list[str], list[str]]:

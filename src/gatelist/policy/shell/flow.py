@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from gatelist.policy.shell.limits import STEP, Reading
+from gatelist.policy.shell.programs import find_program
 from gatelist.policy.shell.scope import Outcome, Scope, regardless
 from gatelist.policy.shell.syntax import Block, Node, Simple
 
@@ -13,8 +14,8 @@ _MAX_ROUNDS = 2
 class Flow(ABC):
     """Visits every simple command, reachable or not, with each scope that it may run in."""
 
-    def __init__(self) -> None:
-        self.reading = Reading()
+    def __init__(self, start: str) -> None:
+        self.reading = Reading(start)
         self._functions: dict[str, dict[int, Node]] = {}
         self._calling: list[str] = []
         self._passed: list[Scope] = []
@@ -87,7 +88,7 @@ class Flow(ABC):
         return scope.either(after)
 
     def _pipeline(self, stages: Sequence[Node], scope: Scope) -> Scope:
-        last_user = max((n for n, stage in enumerate(stages) if not _copies(stage)), default=0)
+        last_user = max((n for n, stage in enumerate(stages) if not _filters(stage)), default=0)
         after = scope
         for n, stage in enumerate(stages):
             fed = scope._replace(fed=True) if n else scope
@@ -122,17 +123,19 @@ class Flow(ABC):
         name, body = nodes[0], nodes[-1]
         if isinstance(name, Simple) and name.words:
             self._functions.setdefault(name.words[0].plain, {})[id(body)] = body
+            if name.words[0].plain in ("cat", "mktemp", "date", "pwd"):
+                self.reading.doubt("it redefines a command whose output is taken as known")
         # It is judged even if no call is in sight: the shell may outlive the line.
         self.run(body, scope.doubting_all())
         return scope
 
 
-def _copies(stage: Node) -> bool:
-    """Whether a pipeline's stage only passes on the text that it is fed."""
+def _filters(stage: Node) -> bool:
+    """Whether a pipeline's stage takes what it is fed as text, and never as names of files."""
     words = stage.words if isinstance(stage, Simple) else ()
     names = [word.source for word in words if word.source != "sudo"]
-    plain = not any(part.scripts for word in words for part in word.parts)
-    return plain and bool(names) and names[0] in ("tee", "cat", "head", "tail", "grep")
+    plain = not any(part.scripts or "files0" in part.text for word in words for part in word.parts)
+    return plain and bool(names) and "filter" in find_program(names[0]).traits
 
 
 def with_parameters(scope: Scope, parameters: Sequence[str]) -> Scope:

@@ -22,3 +22,5 @@ class Inner(NamedTuple):
     # It runs its standard input as shell code.
     runs_input: bool = False
     unreadable: str = ""
+    # The program that is given `own`, if another: the module of `python -m`.
+    owner: str = ""

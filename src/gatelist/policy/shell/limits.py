@@ -18,7 +18,9 @@ STEP = 40
 class Reading:
     """Shared by all that reads one line, nested lines included."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: str = "/") -> None:
+        # The folder where the line began.
+        self.start = start
         self.unreadable = ""
         self.assignments = Assignments()
         self._depth = 0

@@ -3,29 +3,34 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import islice, product
+from itertools import dropwhile, islice, product
 
 from gatelist.policy.files import Files
 from gatelist.policy.shell import builtins
+from gatelist.policy.shell.addresses import addresses_in
 from gatelist.policy.shell.administration import administers
+from gatelist.policy.shell.assignments import is_harmless
 from gatelist.policy.shell.command import HOLE, Command, Line
-from gatelist.policy.shell.effects import changes_unnamed_files, files_changed, files_made
-from gatelist.policy.shell.expansion import GLOB_SETTINGS, Expander, Field, as_typed, variable_of
+from gatelist.policy.shell.effects import Effects
+from gatelist.policy.shell.expansion import GLOB_SETTINGS, Expander, Field, as_typed
+from gatelist.policy.shell.find import found_by
 from gatelist.policy.shell.flow import Flow, with_parameters
 from gatelist.policy.shell.inner import Inner
 from gatelist.policy.shell.lexer import Lexer, parse
 from gatelist.policy.shell.limits import MAX_LENGTH, STEP
-from gatelist.policy.shell.operands import Mentions, files_read
+from gatelist.policy.shell.mentions import Mentions
 from gatelist.policy.shell.options import program
+from gatelist.policy.shell.outputs import variable_of
 from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.record import Record
 from gatelist.policy.shell.redirects import Streams, read_redirects
 from gatelist.policy.shell.scope import MAX_VALUES, Outcome, Scope, regardless, unique
 from gatelist.policy.shell.spellings import spell
 from gatelist.policy.shell.syntax import ASSIGNMENT, Simple, Word
+from gatelist.policy.shell.usage import read_usage
 from gatelist.policy.shell.wrappers import is_stream, unwrap
 
-_NAME_PRINTERS = ("echo", "printf", "ls", "find", "realpath", "readlink", "basename")
+_NAME_PRINTERS = ("echo", "printf", "ls", "find", "realpath", "readlink", "git ls-files")
 _BASH_LIKE = ("bash", "zsh", "eval", "trap", "alias")
 
 
@@ -53,19 +58,24 @@ def read_line(
 
 class _Reader(Flow):
     def __init__(self, cwd: str, files: Files) -> None:
-        super().__init__()
+        super().__init__(cwd)
         self.record = Record()
         self.mentions = Mentions()
-        self._start = cwd
         self._files = files
 
     def read(self, line: str, others: Sequence[str] = ()) -> None:
-        scope = Scope((self._start, *others), {"HOME": (self._files.home,)})
+        variables = {"HOME": (self._files.home,), "TMPDIR": self._temp_folders(line)}
+        scope = Scope((self.reading.start, *others), variables)
         self.run(parse(line, self.reading), scope)
+
+    def _temp_folders(self, line: str) -> tuple[str, ...]:
+        """Where the shell lacks the variable, `$TMPDIR/etc/x` is `/etc/x`."""
+        tops = re.findall(r"""\$\{?TMPDIR\}?"?(/[^/\s"';]*)""", line) if "TMPDIR" in line else ()
+        return (self._files.temp, "") if any(map(self._files.exists, tops)) else (self._files.temp,)
 
     def suspect_printed_text(self) -> None:
         """What a line prints may be what it runs unseen, and no rule need be there to ask."""
-        other = _Reader(self._start, self._files)
+        other = _Reader(self.reading.start, self._files)
         other.reading = self.reading
         for text, written in self.record.printed.items():
             other.record = Record()
@@ -181,11 +191,21 @@ class _Reader(Flow):
     ) -> Outcome:
         place = expander.place
         argv = self._arguments(simple.words, expander)
-        streams = read_redirects(simple.redirects, expander)
-        written = " ".join(word.source for word in (*simple.assignments, *simple.words))
+        effects = Effects(place)
+        streams = read_redirects(simple.redirects, expander, effects)
+        sources = [word.source for word in (*simple.assignments, *simple.words)]
+        written = " ".join(sources)
+        unprefixed = " ".join(dropwhile(is_harmless, sources))
         prefixes = [expander.text(word) for word in simple.assignments]
         prefixed = (" ".join([*prefixes, *argv]),) if prefixes else ()
-        self.record.add(Command(written, prefixed, tuple(streams.reads), tuple(streams.writes)))
+        effects.addresses += (each for text in prefixes if argv for each in addresses_in(text))
+        self.record.add(
+            effects.command(written)._replace(
+                spellings=prefixed,
+                redirects=tuple(streams.writes),
+                unprefixed=(unprefixed,) if argv and unprefixed != written else (),
+            )
+        )
         if None in streams.writes:
             self._suspect_named_files(written)
         printed = " ".join(argv[1:]) if argv[:1] in (["echo"], ["printf"]) else ""
@@ -253,34 +273,31 @@ class _Reader(Flow):
     def _describe(
         self, written: str, argv: Sequence[str], inner: Inner, place: Place, there: Place
     ) -> None:
-        forms = [argv, *inner.equivalents]
-        name = program(argv[0])
-        arguments = argv[1:] if name == "git" else inner.own
-        changes, destroys = files_changed(name, arguments, there)
-        if changes_unnamed_files(name, inner.own, there):
+        for form in (argv, *inner.equivalents):
+            spelled = spell(form, place)
+            self.record.add(spelled._replace(written=written, administers=administers(form)))
+        usage = read_usage(inner.owner or argv[0], inner.own)
+        effects = Effects(there)
+        effects.reads += [there.folder] if inner.folders and not there.lost else []
+        effects.add(usage, computed_name=HOLE in program(argv[0]))
+        if usage.program.name in ("find", "gfind") and "-delete" in argv:
+            for path in found_by(argv[1:], there):
+                effects.write(path, whole_tree=True)
+        if effects.changes_unnamed and usage.program.name not in ("mkdir", "touch"):
             self._suspect_named_files(written)
-        opened = self.mentions.opened(written, argv, inner.own, there, captured=self.captured)
-        reads = [*files_read(opened, there), *files_made(name, arguments, there)]
-        if name in _NAME_PRINTERS:
-            self.record.named.update(dict.fromkeys(files_read(inner.own, there)))
-        entered = [there.folder] if inner.folders and not there.lost else []
-        self.record.add(
-            Command(
-                written,
-                tuple(text for form in forms for text in spell(form, place, self._start)),
-                (*entered, *reads),
-                (),
-                tuple(changes),
-                tuple(destroys),
-                any(map(administers, forms)),
-            )
-        )
+        captured = self.captured and "silent" not in usage.program.traits
+        self.mentions.note(written, effects, there, captured=captured)
+        if usage.program.name in _NAME_PRINTERS:
+            named = dict.fromkeys(effects.named())
+            self.record.named.update(named)
+            self.record.piped.update(named if captured else ())
+        self.record.add(effects.command(written))
 
     def _suspect_named_files(self, written: str) -> None:
         """A computed path is likely to be one that the line has printed: `echo x | xargs rm`."""
         self.reading.spend(STEP * len(self.record.named))
         named = [path for path in self.record.named if not self._files.is_dir(path)]
-        self.record.add(Command(written, changes=tuple(named)))
+        self.record.add(Command(written, changes=tuple(named), writes=tuple(self.record.piped)))
 
     def _read_names(self, written: str, argv: Sequence[str], scope: Scope) -> None:
         self.reading.assignments.by_name(builtins.names_set(argv))

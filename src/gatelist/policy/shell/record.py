@@ -1,7 +1,8 @@
 """Gathers what is learnt of each command, which loops and branches may visit many times."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from gatelist.policy.shell.command import Command
 from gatelist.policy.shell.scope import unique
@@ -12,6 +13,8 @@ class Record:
         self.touched: dict[str, None] = {}
         # The existing paths whose names the line may have printed so far.
         self.named: dict[str, None] = {}
+        # Those that it has printed into another command.
+        self.piped: dict[str, None] = {}
         self.printed: dict[str, str] = {}
         self._visits: dict[str, list[Command]] = {}
 
@@ -27,15 +30,12 @@ class Record:
 
     def commands(self) -> tuple[Command, ...]:
         """One for each text as written, in the order they would first run."""
-        return tuple(
-            Command(
-                written,
-                unique(text for visit in visits for text in visit.spellings),
-                unique(path for visit in visits for path in visit.reads),
-                unique(path for visit in visits for path in visit.redirects),
-                unique(path for visit in visits for path in visit.changes),
-                unique(path for visit in visits for path in visit.destroys),
-                any(visit.administers for visit in visits),
-            )
-            for written, visits in self._visits.items()
-        )
+        return tuple(map(_merged, self._visits.values()))
+
+
+def _merged(visits: Sequence[Command]) -> Command:
+    columns = dict(zip(Command._fields, zip(*visits, strict=True), strict=True))
+    del columns["written"]
+    administers = any(columns.pop("administers"))
+    lists = {name: unique(chain.from_iterable(column)) for name, column in columns.items()}
+    return Command(visits[0].written, administers=administers, **lists)

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 
 from gatelist.policy.shell.limits import STEP, Reading
+from gatelist.policy.shell.outputs import document_printed
 from gatelist.policy.shell.syntax import ASSIGNMENT, SYNTAX_ERROR, Node, Part, Word
 
 _WORD_ENDS = " \t\n;&|()<>"
@@ -152,7 +153,9 @@ class Scanner(ABC):
         if self.sees("$((") and (part := self.arithmetic("$((")):
             return part
         if self.sees("$("):
-            return self._substitution(quoted)
+            part = self._substitution(quoted)
+            printed = document_printed(part.scripts[0])
+            return part if printed is None else Part("printed", printed, quoted)
         if self.sees("${"):
             return self._parameter(quoted)
         if self.sees("$[") and not self.posix:

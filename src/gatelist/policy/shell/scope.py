@@ -59,8 +59,8 @@ class Scope(NamedTuple):
         return self._replace(variables={**self.variables, **doubted}) if doubted else self
 
     def doubting_all(self) -> "Scope":
-        """After code that was not read. HOME is spared, or `~` would never be known."""
-        return self.doubting(name for name in self.variables if name != "HOME")
+        """After code that was not read. Two folders are spared, or they would never be known."""
+        return self.doubting(name for name in self.variables if name not in ("HOME", "TMPDIR"))
 
     def moved(self, folders: Iterable[str], *, lost: bool) -> "Scope":
         found = unique(folders)

@@ -7,9 +7,9 @@ ASSIGNMENT = r"([A-Za-z_]\w*)(\[.*?\])?(\+?)="
 
 
 class Part(NamedTuple):
-    """A piece of a word. `text` is the literal text, a variable's name, or else the source."""
+    """A piece of a word. `text` is the literal or printed text, a variable's name, or the source."""
 
-    kind: Literal["text", "variable", "computed", "stream"]
+    kind: Literal["text", "printed", "variable", "computed", "stream"]
     text: str
     quoted: bool
     # The substitutions that run when it is expanded.

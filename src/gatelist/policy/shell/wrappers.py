@@ -3,194 +3,109 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import Field
 from gatelist.policy.shell.find import unwrap_fd, unwrap_find
 from gatelist.policy.shell.git import unwrap_git
 from gatelist.policy.shell.inner import Inner
-from gatelist.policy.shell.options import Options, program, read_options
+from gatelist.policy.shell.options import program, read_options
 from gatelist.policy.shell.place import Place
+from gatelist.policy.shell.programs import Program, find_program, named
+from gatelist.policy.shell.usage import read_usage
 
-GATELIST = r"gatelist(\.cli|\.cli\.main|\.__main__|[\[@=<>~].*)?"
+_MAX_LEAD = 8
 SHELLS = ("sh", "bash", "rbash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh")
-
-
-class _Wrapper(NamedTuple):
-    """Each text is a list of options, with spaces between."""
-
-    valued: str = ""
-    # How many operands of its own come before the command.
-    skip: int = 0
-    # Options whose value is a shell line, or the folder to run in.
-    line: str = ""
-    folder: str = ""
-    # Options with which it runs nothing.
-    idle: str = ""
-    # With no command it starts a shell.
-    shell: bool = False
-    # It joins the command's words and hands them to a shell.
-    joins: bool = False
-    # NAME=VALUE may stand before the command.
-    settings: bool = False
-
-
-_SUDO = _Wrapper(
-    "-u -g -h -p -C -R -r -t -T -U -a -c --user --group --host --prompt --close-from --chroot"
-    " --role --type --command-timeout --other-user",
-    folder="-D --chdir",
-    idle="-e -l --edit --list",
-    shell=True,
-    settings=True,
-)
-_UV = _Wrapper(
-    "-p -w -i -f -P -C --python --with --with-editable --with-requirements --from --extra --group"
-    " --no-group --only-group --no-extra --package --project --env-file --index --index-url"
-    " --default-index --extra-index-url --find-links --config-file --cache-dir --color --spec",
-    folder="--directory",
-)
-_NODE = _Wrapper(
-    "-p -w -F --package --workspace --filter --registry --cache",
-    line="-c --call",
-    folder="-C --prefix --dir --cwd",
-)
-_CONDA = _Wrapper("-n -p --name --prefix", folder="--cwd")
-_PLAIN = "builtin nohup setsid busybox toybox chronic unbuffer noglob nocorrect valgrind torsocks"
-_WRAPPERS = {
-    **dict.fromkeys(_PLAIN.split(), _Wrapper()),
-    **dict.fromkeys(("sudo", "doas", "pkexec", "run0"), _SUDO),
-    **dict.fromkeys(("uvx", "uv run", "uv tool run", "pipx run"), _UV),
-    **dict.fromkeys(("npx", "pnpx", "bunx", "npm exec", "npm x", "bun x"), _NODE),
-    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NODE),
-    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), _CONDA),
-    **dict.fromkeys(("pipenv run", "hatch run", "rye run", "bundle exec"), _Wrapper()),
-    **dict.fromkeys(("pyenv exec", "rbenv exec", "asdf exec", "corepack"), _Wrapper()),
-    **dict.fromkeys(("poetry run", "pdm run"), _Wrapper("-P -p", folder="-C --directory")),
-    **dict.fromkeys(("proxychains", "proxychains4"), _Wrapper("-f")),
-    **dict.fromkeys(("at", "batch"), _Wrapper("-q -f -t", skip=9, idle="-l -r -f", shell=True)),
-    "pixi run": _Wrapper("-e --environment --manifest-path"),
-    "direnv exec": _Wrapper(skip=1),
-    "command": _Wrapper(idle="-v -V"),
-    "exec": _Wrapper("-a"),
-    "time": _Wrapper("-f -o --format --output", settings=True),
-    "env": _Wrapper("-u -P -a --unset --argv0", folder="-C --chdir", settings=True),
-    "timeout": _Wrapper("-s -k --signal --kill-after", skip=1),
-    "nice": _Wrapper("-n --adjustment"),
-    "ionice": _Wrapper("-c -n --class --classdata", idle="-p -P -u"),
-    "chrt": _Wrapper("-T -P -D", skip=1, idle="-p"),
-    "taskset": _Wrapper(skip=1, idle="-p"),
-    "stdbuf": _Wrapper("-i -o -e --input --output --error"),
-    "caffeinate": _Wrapper("-t -w"),
-    "arch": _Wrapper(),
-    "setarch": _Wrapper(skip=1, shell=True),
-    "prlimit": _Wrapper("-p -o --pid --output"),
-    "setpriv": _Wrapper("--reuid --regid --groups --inh-caps --bounding-set"),
-    "fakeroot": _Wrapper("-l -s -i -b", shell=True),
-    "faketime": _Wrapper(skip=1),
-    "firejail": _Wrapper(shell=True),
-    "chroot": _Wrapper("--userspec --groups", skip=1, shell=True),
-    "unshare": _Wrapper("-R -S -G --setuid --setgid --propagation", folder="-w --wd", shell=True),
-    "nsenter": _Wrapper("-t -S -G --target", shell=True),
-    "systemd-run": _Wrapper("-u -p -E -M --unit --property --setenv --slice --description"),
-    "strace": _Wrapper("-a -b -e -E -I -o -O -p -P -s -S -u -X --output --trace"),
-    "ltrace": _Wrapper("-a -e -l -n -o -p -s -u -x --output"),
-    "xvfb-run": _Wrapper("-e -f -n -p -s -w --server-args --server-num"),
-    "screen": _Wrapper("-S -c -e -h -p -t -T", idle="-r -x -X"),
-    "sshpass": _Wrapper("-p -f -d -P"),
-    "dotenv": _Wrapper("-e -f -v"),
-    "cross-env": _Wrapper(settings=True),
-    "entr": _Wrapper(joins=True),
-    "flock": _Wrapper("-w -E --wait --timeout --conflict-exit-code", skip=1, line="-c --command"),
-    "script": _Wrapper("-E -I -O -B -T -m -o", skip=1, line="-c --command", shell=True),
-    "sg": _Wrapper(skip=1, line="-c", shell=True, joins=True),
-    "nix-shell": _Wrapper(skip=99, line="--run --command", shell=True),
-    "watch": _Wrapper("-n -q -d? --interval --equexit", joins=True),
-}
-_GNU_NAMED = ("genv", "gtimeout", "gnice", "gnohup", "gstdbuf", "gtime", "gxargs", "gfind")
-_RUNNERS = {name.split()[0] for name in _WRAPPERS if " " in name}
 
 
 def unwrap(argv: Sequence[str], place: Place) -> Inner:
     name, arguments = program(argv[0]), argv[1:]
-    name = name[1:] if name in _GNU_NAMED else name
+    row = find_program(name)
     if name in SHELLS:
         return _shell(arguments)
-    if name == "find":
+    if name in ("find", "gfind"):
         return unwrap_find(arguments, place)
-    if name == "env" and (split := _env_split(arguments)):
+    if name == "git":
+        return unwrap_git(arguments, place)
+    if name in ("env", "genv") and (split := _env_split(arguments)):
         return split
     if name in _SPECIAL:
         return _SPECIAL[name](arguments)
-    if name in _WRAPPERS:
-        return _wrapped(_WRAPPERS[name], arguments)
-    if name in _RUNNERS:
-        return _runner(name, arguments)
-    if re.fullmatch(r"(python|pypy)[\d.]*", name):
+    if row.name in ("python", "pypy"):
         return _python(arguments)
-    if re.fullmatch(GATELIST, name):
-        return _gatelist(arguments)
-    return Inner(arguments)
+    return _wrapped(row, arguments) if row.wraps else _by_the_table(name, arguments)
 
 
-def only_wraps(name: str) -> bool:
-    """Whether the program writes none of its own operands."""
-    return name in (*_WRAPPERS, "xargs", "su") and name not in ("script", "sudo")
+def _by_the_table(name: str, arguments: Sequence[str]) -> Inner:
+    if inner := _runner(find_program(name).name, arguments):
+        return inner
+    usage = read_usage(name, arguments)
+    inner = Inner(arguments, lines=usage.texts("line"))
+    if usage.program.name:
+        return inner
+    # It may be a wrapper. Most words could be its own subcommands, but `git` or `kubectl` hardly.
+    found = (n for n, word in enumerate(arguments[:_MAX_LEAD]) if find_program(word).has_subcommands)
+    return inner._replace(equivalents=[arguments[n:] for n in found if arguments[n + 1 :]])
 
 
 def is_stream(path: str) -> bool:
     return path != "/dev/null" and bool(re.search(r"(^|/)(dev/+(\./+)*std|fd/)", path))
 
 
-def _options(wrapper: _Wrapper, arguments: Sequence[str]) -> Options:
-    return read_options(arguments, f"{wrapper.valued} {wrapper.line} {wrapper.folder}")
-
-
-def _wrapped(wrapper: _Wrapper, arguments: Sequence[str]) -> Inner:
-    options = _options(wrapper, arguments)
-    if options.has(wrapper.idle):
+def _wrapped(wrapper: Program, arguments: Sequence[str]) -> Inner:
+    valued, traits = wrapper.valued, wrapper.traits
+    options = read_options(arguments, valued)
+    if options.has(traits.get("idle", "")):
         return Inner(arguments)
     command = options.operands
-    for _ in range(min(wrapper.skip, len(command))):
-        more = _options(wrapper, command[1:])
+    for _ in range(min(_own_operands(wrapper, arguments), len(command))):
+        more = read_options(command[1:], valued)
         options.given.extend(more.given)
         command = more.operands
-    environment = list(takewhile(_is_setting, command)) if wrapper.settings else []
+    environment = list(takewhile(_is_setting, command)) if "settings" in traits else []
     command = command[len(environment) :]
     if "-" in environment or options.has("-i -u -c --ignore-environment --unset"):
-        environment.append(f"HOME={HOLE}")
+        environment += (f"HOME={HOLE}", f"TMPDIR={HOLE}")
     own = arguments[: len(arguments) - len(command)]
-    lines = options.values(wrapper.line)
-    inner = Inner(own, lines=lines, folders=options.values(wrapper.folder), environment=environment)
+    lines, folders = (options.values(wrapper.options_for(role)) for role in ("line", "folder"))
+    inner = Inner(own, lines=lines, folders=folders, environment=environment)
     if any(ANY_WORDS in argument for argument in own):
         inner = inner._replace(equivalents=[[ANY_WORDS]])
     elif own and re.fullmatch(r"--[^=]+|\0", own[-1]):
         # An option that is computed, or not listed here, may take a value.
-        inner = inner._replace(equivalents=[_options(wrapper, command[1:]).operands])
+        inner = inner._replace(equivalents=[read_options(command[1:], valued).operands])
     if not command:
-        return inner._replace(runs_input=wrapper.shell and not lines)
-    if wrapper.joins and not options.has("-x --exec"):
+        return inner._replace(runs_input="shell" in traits and not lines)
+    if "joins" in traits and not options.has("-x --exec"):
         return inner._replace(lines=[*lines, " ".join(command)])
     return inner._replace(commands=[command])
+
+
+def _own_operands(wrapper: Program, arguments: Sequence[str]) -> int:
+    """How many come before the command. An optional one is the first argument, or absent."""
+    if wrapper.operands[0].endswith("?") and "".join(arguments[:1]).startswith("-"):
+        return 0
+    return wrapper.operands.index("run") if "run" in wrapper.operands else _MAX_LEAD**2
 
 
 def _is_setting(argument: str) -> bool:
     return argument == "-" or "=" in argument.partition(HOLE)[0]
 
 
-def _runner(name: str, arguments: Sequence[str]) -> Inner:
-    """A package manager, of whose subcommands one or two run a command."""
-    for index, word in enumerate(arguments):
-        before = arguments[max(index - 1, 0) : index]
-        subcommand = f"tool {word}" if "tool" in before else word
-        if wrapper := _WRAPPERS.get(f"{name} {subcommand}"):
-            inner = _wrapped(wrapper, arguments[index + 1 :])
-            folders = _options(wrapper, arguments[:index]).values(wrapper.folder)
-            return inner._replace(folders=[*folders, *inner.folders])
+def _runner(name: str, arguments: Sequence[str]) -> Inner | None:
+    """A program of whose subcommands one or two run a command, as `uv run` does."""
+    for index, word in enumerate(arguments if name else ()):
+        if (row := named(f"{name} {word}")) and row.wraps:
+            inner = _wrapped(row, arguments[index + 1 :])
+            before = read_options(arguments[:index], row.valued)
+            folders = [*before.values(row.options_for("folder")), *inner.folders]
+            return inner._replace(own=[*arguments[: index + 1], *inner.own], folders=folders)
+        if row:
+            name = row.name
         # What follows an option may be its value.
-        if word != "tool" and not any(text.startswith("-") for text in (word, *before)):
+        elif not any(text.startswith("-") for text in arguments[max(index - 1, 0) : index + 1]):
             break
-    return Inner(arguments)
+    return None
 
 
 def _env_split(arguments: Sequence[str]) -> Inner | None:
@@ -254,11 +169,7 @@ def _su(arguments: Sequence[str]) -> Inner:
 
 
 def _xargs(arguments: Sequence[str]) -> Inner:
-    options = read_options(
-        arguments,
-        "-a -d -E -I -J -L -n -P -R -s -S -e? -i? -l? --arg-file --delimiter --max-args"
-        " --max-procs --max-chars --process-slot-var",
-    )
+    options = read_options(arguments, find_program("xargs").valued)
     command = options.operands
     own = arguments[: len(arguments) - len(command)]
     if any(ANY_WORDS in argument for argument in own):
@@ -294,21 +205,15 @@ def _tmux(arguments: Sequence[str]) -> Inner:
     return Inner((), commands=[words]) if len(words) > 1 else Inner((), lines=words)
 
 
-def _gatelist(arguments: Sequence[str]) -> Inner:
-    """`gatelist exec AGENT -- COMMAND` runs the command, as `env` does."""
-    operands = read_options(arguments, "-c --config").operands
-    if operands[:1] != ["exec"]:
-        return Inner(arguments)
-    return _wrapped(_Wrapper("-c --config --channel --via", skip=1, folder="--cwd"), operands[1:])
-
-
 def _python(arguments: Sequence[str]) -> Inner:
     for index, argument in enumerate(arguments):
         if found := re.fullmatch(r"-[bBdEiIOPqsSuv]*m(.*)", argument):
             module = [found[1]] if found[1] else []
             command = [*module, *arguments[index + 1 :]]
-            boxed = _gatelist(command[1:]) if re.fullmatch(GATELIST, "".join(command[:1])) else None
-            return (boxed or Inner(arguments))._replace(equivalents=[command])
+            if not command:
+                break
+            inner = _by_the_table(command[0], command[1:])
+            return inner._replace(equivalents=[command], owner=command[0])
         if not argument.startswith("-") and arguments[index - 1] not in ("-W", "-X"):
             break
     return Inner(arguments)
@@ -320,7 +225,7 @@ _SPECIAL: dict[str, Callable[[Sequence[str]], Inner]] = {
     "xargs": _xargs,
     "parallel": _parallel,
     "tmux": _tmux,
-    "git": unwrap_git,
+    "gxargs": _xargs,
     "fd": unwrap_fd,
     "fdfind": unwrap_fd,
 }

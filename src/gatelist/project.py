@@ -81,7 +81,7 @@ class Project:
         """`via` names the agents that delegated to this one, outermost first."""
         around = Surroundings(
             root=os.fspath(self.root),
-            files=Disk(),
+            files=Disk(os.fspath(self.root)),
             skills=self.skills,
             own_files=lambda: self._own_files,
             plugins={name: plugin.facts for name, plugin in self.plugins.items()},

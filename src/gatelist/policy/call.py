@@ -1,7 +1,8 @@
 """Splits a call into subjects, each of which every layer judges by itself."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +21,7 @@ from gatelist.policy.arguments import (
     possible_folders,
     working_folders,
 )
+from gatelist.policy.files import MAX_ENTRIES, Snapshot, entries_beneath
 from gatelist.policy.keys import Item, Kind
 from gatelist.policy.lists import DEFAULT_TOOLS
 from gatelist.policy.paths import absolute, normalise, spellings, within
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
 MAX_SUBJECTS = 20_000
 WRITE = Item("tools:write", Kind.TOOL, "write")
+EDIT = Item("tools:edit", Kind.TOOL, "edit")
+_MAX_SHOWN = 200
 
 
 class Subject(NamedTuple):
@@ -50,6 +54,10 @@ class Call:
         self.around = around
         self._lines = command_arguments(arguments)
         self._typed = find_paths(arguments)
+        if (self._lines or self._typed.values) and not isinstance(around.files, Snapshot):
+            self.around = around._replace(files=Snapshot(around.files))
+        # What the rules have found of its commands and arguments, which many subjects share.
+        self.findings: dict[Hashable, bool] = {}
         self.line = self._read_line()
         self.commands = self.line.commands if self.line else ()
         # Why some of the call's commands or paths are not known, if that is so.
@@ -126,12 +134,12 @@ class Call:
         return find_hosts(self.arguments)
 
     def require_readable_hosts(self) -> None:
-        if self._hosts.fault:
-            raise Unreadable(self._hosts.fault)
+        if fault := self._hosts.fault or self._line_hosts[1]:
+            raise Unreadable(fault)
 
     def spellings(self, path: str) -> tuple[str, ...]:
         if path not in self._spellings:
-            self._spellings[path] = spellings(path, self.around.files)
+            self._spellings[path] = spellings(path, self.around.root, self.around.files)
         return self._spellings[path]
 
     def subjects(self, *, by_path: bool, by_host: bool) -> list[Subject]:
@@ -140,7 +148,9 @@ class Call:
         What is only guessed is judged beside the subject that lacks it, so it can only restrict.
         """
         # A redirection on a whole block is no command, though it may read a file.
-        commands: list[Command | None] = [c for c in self.commands if c.written or c.reads]
+        commands: list[Command | None] = [
+            each for each in self.commands if each.written or each.reads or each.addresses
+        ]
         if not commands or not isinstance(self.arguments.get("command"), str):
             commands.append(None)
         subjects: list[Subject] = []
@@ -156,12 +166,55 @@ class Call:
         reads = command.reads if command else ()
         named = [*self.paths, *reads] or self._folders
         sure = reads or (self.paths and any(self._typed.values.values()))
+        named = [*named, *(command.guesses if command else ())]
         paths = dict.fromkeys(each for path in named for each in self.spellings(path))
         return [*paths] if sure else [None, *paths]
 
     def _hosts_of(self, command: "Command | None") -> list[str | None]:
-        hosts = self._hosts.values
+        hosts = {**(self._line_hosts[0].get(command.written, {}) if command else {})}
+        hosts |= self._hosts.values
         return [*hosts] if any(hosts.values()) else [None, *hosts]
+
+    @cached_property
+    def _line_hosts(self) -> tuple[dict[str, dict[str, bool]], str]:
+        """Those of each command, and why one cannot be read. A program may go elsewhere too."""
+        found: dict[str, dict[str, bool]] = {}
+        fault = ""
+        for command in self.commands:
+            for address in command.addresses:
+                from gatelist.policy.shell.addresses import hosts_in
+
+                try:
+                    hosts = dict.fromkeys(hosts_in(address), False)
+                    found.setdefault(command.written, {}).update(hosts)
+                except Unreadable as error:
+                    fault = str(error)
+        return found, fault
+
+    def with_looks_as_paths(self) -> "Call | None":
+        """The call as an allow rule may read it: `ls docs/a` is on the path docs/a."""
+        if not any(command.looks for command in self.commands):
+            return None
+        other = copy(self)
+        other.commands = tuple(c._replace(reads=(*c.reads, *c.looks)) for c in self.commands)
+        return other
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """What its programs and redirections are known to change, in every spelling."""
+        paths = [path for each in self.commands for path in (*each.writes, *each.redirects) if path]
+        found = [each for path in paths for each in self.spellings(path)]
+        for tree in self.cleared:
+            left = len(paths) + 2 * MAX_ENTRIES - len(found)
+            found += entries_beneath(tree, self.around.files, min(left, MAX_ENTRIES))
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def cleared(self) -> Sequence[str]:
+        """The folders that it removes, moves or overwrites with all that they hold."""
+        trees = (path for c in self.commands for path in set(c.destroys).intersection(c.writes))
+        spelled = {each for path in trees for each in self.spellings(path)}
+        return sorted(filter(self.around.files.is_dir, spelled))
 
     def redirections(self) -> Iterator["Call"]:
         """Each redirection to a file, as the call of `write` that it amounts to."""
@@ -176,8 +229,11 @@ class Call:
         return path if inside is None else inside or "."
 
     def describe(self, subject: Subject) -> str:
+        written = subject.command.written if subject.command else ""
+        # A long command would be repeated for each of its paths.
+        is_cut = len(written) > _MAX_SHOWN and (subject.path or subject.host)
         parts = [
-            subject.command.written if subject.command else "",
+            f"{written[:_MAX_SHOWN]}..." if is_cut else written,
             f"path {self.shown(subject.path)}" if subject.path else "",
             f"host {subject.host}" if subject.host else "",
         ]

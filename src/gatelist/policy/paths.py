@@ -3,11 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from typing import NamedTuple
 
 from gatelist.policy.arguments import Unreadable
-from gatelist.policy.files import Files
+from gatelist.policy.files import Files, Snapshot
+from gatelist.policy.gitignore import compile_gitignore
 from gatelist.policy.patterns import is_literal, longest_literal
+
+_MAX_ROOT_DEPTH = 16
 
 
 def normalise(path: str) -> str:
@@ -24,14 +27,24 @@ def absolute(path: str, cwd: str, files: Files) -> str:
     return posixpath.join(cwd, path)
 
 
-def spellings(path: str, files: Files) -> tuple[str, ...]:
+def spellings(path: str, root: str, files: Files) -> tuple[str, ...]:
     """The places that an absolute path may mean: as typed, and with links resolved."""
-    typed = normalise(path)
-    meanings = [typed, files.resolve(path)]
+    typed, real = normalise(path), files.resolve(path)
+    meanings = [typed if typed == real else _from_the_root(typed, root, files), real]
     if ".." in path:
         # A tool that tidies the path before it opens it ends up here.
         meanings.append(files.resolve(typed))
     return tuple(dict.fromkeys(meanings))
+
+
+def _from_the_root(typed: str, root: str, files: Files) -> str:
+    """A project has another name where a folder above it is a link, as /tmp is on macOS."""
+    folder = ""
+    for name in typed[1:].split("/")[:_MAX_ROOT_DEPTH] if within(typed, root) is None else ():
+        folder += f"/{name}"
+        if files.resolve(folder) == root:
+            return normalise(root + typed[len(folder) :])
+    return typed
 
 
 def folded(path: str) -> str:
@@ -49,47 +62,101 @@ def within(path: str, folder: str) -> str | None:
     return path[len(prefix) :] if path.startswith(prefix) else None
 
 
+class _Anchored(NamedTuple):
+    """A pattern from one folder. With no folder, it starts at the root or else at `/`."""
+
+    folder: str | None
+    # "" is the folder and all in it.
+    glob: str
+    # Text that a path must hold. Most lack it, and then nothing need be compiled.
+    needed: str
+    generous: bool
+    excludes: bool
+
+
 class PathPatterns:
     """As in a gitignore file, the last pattern that matches decides, and `!` excludes.
 
     Patterns that restrict are read generously: they also cover where their literal part links
-    to, a folder that does not exist yet, and another case where the disk ignores case.
+    to, a folder that does not exist yet, another case where the disk ignores case, and their
+    brackets as part of a name.
     """
 
     def __init__(self, patterns: Sequence[str], *, restricts: bool) -> None:
         self.written = tuple(patterns)
         self._restricts = restricts
+        self.readings = tuple(
+            reading
+            for pattern in patterns
+            for reading in (_readings(pattern) if self._is_generous(pattern) else [pattern])
+        )
+
+    def _is_generous(self, pattern: str) -> bool:
+        return self._restricts != pattern.startswith("!")
 
     def match(self, path: str, root: str, files: Files) -> bool:
-        for pattern in reversed(self.written):
-            excludes = pattern.startswith("!")
-            if _covers(pattern.removeprefix("!"), path, root, files, self._restricts != excludes):
+        as_typed = path, root
+        as_folded = (folded(path), folded(root)) if files.ignores_case else as_typed
+        for folder, glob, needed, generous, excludes in self._anchored(root, files):
+            text, top = as_folded if generous else as_typed
+            if needed not in text:
+                continue
+            # Inside the project, the folders above it are no part of the path.
+            rest = within(text, folder or top)
+            if rest is None and folder is None:
+                rest = text[1:]
+            if rest is not None and (
+                glob in ("", "/**", "**", "*")
+                or _match(glob, rest)
+                or (rest and _match(glob, f"{rest}/") and (generous or files.is_dir(path)))
+            ):
                 return not excludes
         return False
 
+    def starts(self, root: str, files: Files) -> list[str]:
+        """The literal part of each pattern that has one, as an absolute path."""
+        return [each.folder for each in self._anchored(root, files) if each.folder]
 
-def _covers(pattern: str, path: str, root: str, files: Files, generous: bool) -> bool:
-    fold = folded if generous and files.ignores_case else str
-    for folder, glob in _anchorings(pattern, path, root, files, generous):
-        rest = within(fold(path), fold(folder))
-        if rest is None:
-            continue
-        if glob in ("", "/**", "**", "*") or _match(fold(glob), rest):
-            return True
-        if rest and _match(fold(glob), rest + "/") and (generous or files.is_dir(path)):
-            return True
-    return False
+    def _anchored(self, root: str, files: Files) -> list[_Anchored]:
+        """The last pattern first."""
+        derived = files.derived if isinstance(files, Snapshot) else {}
+        if (self, root) not in derived:
+            derived[self, root] = [
+                each for pattern in self.readings[::-1] for each in self._from(pattern, root, files)
+            ]
+        anchored: list[_Anchored] = derived[self, root]
+        return anchored
+
+    def _from(self, pattern: str, root: str, files: Files) -> Iterator[_Anchored]:
+        generous, excludes = self._is_generous(pattern), pattern.startswith("!")
+        fold = folded if generous and files.ignores_case else str
+        for folder, glob in _anchorings(pattern.removeprefix("!"), root, files, generous):
+            start, rest = folder and fold(folder), fold(glob)
+            pieces = re.split(r"[/\\\s]", longest_literal(rest))
+            yield _Anchored(start, rest, max(pieces, key=len) or start or "", generous, excludes)
+
+
+def _readings(pattern: str) -> list[str]:
+    """`app/[id]/**` is a folder's real name in many web frameworks."""
+    if "[" not in pattern:
+        return [pattern]
+    every = re.sub(r"\\.|([\[\]])", lambda found: "\\" * bool(found[1]) + found[0], pattern)
+    return list(dict.fromkeys([pattern, with_bracketed_names_escaped(pattern), every]))
+
+
+def with_bracketed_names_escaped(pattern: str) -> str:
+    """Where brackets enclose a whole name, or all of it but the extension."""
+    name = r"(?<![^/!])\[\[?(?:\.\.\.)?[A-Za-z_][\w-]*\]\]?(?![^/.])"
+    return re.sub(name, lambda found: re.sub(r"[\[\]]", r"\\\g<0>", found[0]), pattern)
 
 
 def _anchorings(
-    pattern: str, path: str, root: str, files: Files, generous: bool
-) -> Iterator[tuple[str, str]]:
-    """Pairs of a folder and a gitignore pattern from it. "" is the folder and all in it."""
+    pattern: str, root: str, files: Files, generous: bool
+) -> Iterator[tuple[str | None, str]]:
     name = pattern.rstrip("/")
     floats = "/" not in name and name not in ("", ".", "..", "~")
     if floats or (generous and pattern.startswith("**/")):
-        # Inside the project, the folders above it are no part of the path.
-        yield "/" if within(path, root) is None else root, pattern
+        yield None, pattern
         if not (generous and _is_plain(pattern)):
             return
     if pattern.startswith("//"):
@@ -105,8 +172,14 @@ def _anchorings(
     folders = [typed, files.resolve(typed) if generous else typed]
     if base == files.home:
         folders.append(posixpath.join(files.resolve(base), *parts[:plain]))
-    for folder in dict.fromkeys(folders):
-        yield normalise(folder), glob
+    # The links that lead to a temp folder are the system's, and none that an agent made.
+    for temp in ("/tmp", files.temp) if base == "/" else ():
+        shared = posixpath.commonpath([normalise(temp), normalise(typed)])
+        folders.append(
+            posixpath.join(files.resolve(shared), within(normalise(typed), shared) or "")
+        )
+    for folder in dict.fromkeys(map(normalise, folders)):
+        yield folder, glob
 
 
 def _is_plain(part: str) -> bool:
@@ -114,21 +187,4 @@ def _is_plain(part: str) -> bool:
 
 
 def _match(glob: str, path: str) -> bool:
-    # Most paths lack the pattern's literal text, and then pathspec need not be imported.
-    pieces = re.split(r"[/\\\s]", longest_literal(glob))
-    return (
-        all(piece in path for piece in pieces) and compile_gitignore(glob).search(path) is not None
-    )
-
-
-@lru_cache(maxsize=4096)
-def compile_gitignore(glob: str) -> re.Pattern[str]:
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-    # In a policy, a leading # or ! that is left here is part of a name.
-    escaped = f"\\{glob}" if glob.startswith(("#", "!")) else glob
-    regex, _ = GitIgnoreSpecPattern.pattern_to_regex(escaped)
-    if regex is None:
-        raise Unreadable(f"'{glob}' is not a gitignore pattern")
-    # A folder's name may hold a newline.
-    return re.compile(regex, re.DOTALL)
+    return compile_gitignore(glob).match(f"{path}/") is not None

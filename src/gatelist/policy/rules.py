@@ -66,14 +66,21 @@ class Rule:
         return self.holds_for_host_and_args(call, subject) and self._path_holds(call, subject)
 
     def holds_for_host_and_args(self, call: Call, subject: Subject) -> bool:
-        for name, globs in self.args.items():
-            text = argument_text(call.arguments, name, any_case=self.restricts)
-            if text is None or globs.first(*self._readings(text, globs)) is None:
-                return False
+        if self.args and self not in call.findings:
+            call.findings[self] = self._args_hold(call)
+        if self.args and not call.findings[self]:
+            return False
         if self.hosts is None:
             return True
         call.require_readable_hosts()
         return subject.host is not None and self.hosts.first(subject.host) is not None
+
+    def _args_hold(self, call: Call) -> bool:
+        for name, globs in self.args.items():
+            text = argument_text(call.arguments, name, any_case=self.restricts)
+            if text is None or globs.first(*self._readings(text, globs)) is None:
+                return False
+        return True
 
     def _readings(self, text: str, globs: Patterns) -> list[str]:
         """Servers take "True" and 1 for true, and "012" for 12, so a restriction does too."""
@@ -113,7 +120,11 @@ class Rule:
         from gatelist.policy.shell import matches
 
         as_written = not self.restricts
-        return any(matches(subject.command, glob, as_written=as_written) for glob in self.commands)
+        command, key = subject.command, (self, "matches", subject.command.written)
+        if key not in call.findings:
+            found = (matches(command, glob, as_written=as_written) for glob in self.commands)
+            call.findings[key] = any(found)
+        return call.findings[key]
 
     def could_hold(self, call: Call, subject: Subject) -> bool:
         """Whether the command's computed words could make this rule restrict it."""
@@ -121,9 +132,10 @@ class Rule:
             return False
         from gatelist.policy.shell import could_complete
 
-        return any(
-            could_complete(subject.command, glob) for glob in self.commands
-        ) and self.holds_for_host_and_args(call, subject)
+        command, key = subject.command, (self, "could match", subject.command.written)
+        if key not in call.findings:
+            call.findings[key] = any(could_complete(command, glob) for glob in self.commands)
+        return call.findings[key] and self.holds_for_host_and_args(call, subject)
 
 
 def _with_plain_numbers(globs: Sequence[str]) -> list[str]:

@@ -95,6 +95,7 @@ class _Nothing:
     """No files and no skills: the surroundings of a profile that belongs to no project."""
 
     home = "/"
+    temp = "/tmp"
     ignores_case = False
 
     def resolve(self, path: str) -> str:
@@ -106,6 +107,9 @@ class _Nothing:
     is_dir = exists
 
     def glob(self, pattern: str, limit: int) -> list[str]:
+        return []
+
+    def entries(self, folder: str, limit: int) -> list[tuple[str, bool]]:
         return []
 
     def facts(self, name: str) -> SkillFacts:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gatelist.analysis.findings import Finding
 from gatelist.config.own_files import hook_scripts
 from gatelist.policy.arguments import Unreadable
-from gatelist.policy.paths import compile_gitignore
+from gatelist.policy.gitignore import compile_gitignore
 from gatelist.policy.patterns import literal_prefix
 from gatelist.policy.rules import Rule
 from gatelist.project import Project

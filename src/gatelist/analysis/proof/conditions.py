@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
 from gatelist.analysis.proof.words import Glob
-from gatelist.policy.paths import compile_gitignore
+from gatelist.policy.gitignore import compile_gitignore
 from gatelist.policy.rules import Rule
 
 COMMAND = Text("command")  # as written; empty for the input of a whole block

@@ -84,7 +84,9 @@ def _trimmed(value: str, operator: str, pattern: str) -> str:
         return HOLE
     cuts = range(len(value) + 1)
     for cut in reversed(cuts) if operator in ("%", "##") else cuts:
-        kept, removed = (value[:cut], value[cut:]) if "%" in operator else (value[cut:], value[:cut])
+        kept, removed = (
+            (value[:cut], value[cut:]) if "%" in operator else (value[cut:], value[:cut])
+        )
         if fnmatchcase(removed, pattern):
             return kept
     return value

@@ -19,10 +19,10 @@ MANY = 1 << 30
 
 
 class Valued(NamedTuple):
-    """An option that takes values. With a count of 0, only one that is attached to it."""
+    """An option that takes values. If it takes 0, only one that is attached to it."""
 
     role: str
-    count: int
+    takes: int
 
 
 class Program(NamedTuple):
@@ -46,7 +46,7 @@ class Program(NamedTuple):
     @property
     def valued(self) -> str:
         """Its options as `read_options` takes them."""
-        return " ".join(name + "?" * (not each.count) for name, each in self.options.items())
+        return " ".join(name + "?" * (not each.takes) for name, each in self.options.items())
 
     def options_for(self, role: str) -> str:
         return " ".join(name for name, each in self.options.items() if each.role == role)

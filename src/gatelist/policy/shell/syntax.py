@@ -7,7 +7,7 @@ ASSIGNMENT = r"([A-Za-z_]\w*)(\[.*?\])?(\+?)="
 
 
 class Part(NamedTuple):
-    """A piece of a word. `text` is the literal or printed text, a variable's name, or the source."""
+    """A piece of a word. `text` is its literal or printed text, a variable, or the source."""
 
     kind: Literal["text", "printed", "variable", "computed", "stream"]
     text: str

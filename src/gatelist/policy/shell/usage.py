@@ -136,7 +136,7 @@ class _Reading:
             self._unlisted(name, attached, word)
             return
         values = [] if attached is None else [attached]
-        values += self._take(valued.count - len(values), up_to_an_option=valued.count == MANY)
+        values += self._take(valued.takes - len(values), up_to_an_option=valued.takes == MANY)
         self._given.append((name, "".join(values[:1])))
         self._values += (Use(valued.role, value) for value in values)
         if valued.role == "folder" and values and not self._program.wraps:
@@ -166,7 +166,7 @@ class _Reading:
 
     def _cut_short(self, name: str) -> Iterator[Valued]:
         options = self._program.options if name.startswith("--") else {}
-        return (each for full, each in options.items() if each.count and full.startswith(name))
+        return (each for full, each in options.items() if each.takes and full.startswith(name))
 
     def _may_take_a_value(self, name: str) -> None:
         bare = name in _BARE or name in self._program.traits.get("bare", "").split()
@@ -193,7 +193,7 @@ class _Reading:
         optional = bool(option_before) or (word.startswith("+") and not self._has_operand)
         if option_before:
             self._flags[f"{option_before} {word}"] = None
-        if word.startswith(HOLE) and not self._options_ended:
+        if word.startswith(HOLE) and not (word.strip(HOLE) or self._options_ended):
             self._flags[f"-{HOLE}"] = None
         if not (self._has_operand or self._subcommands):
             self._starts.append(self._at - 1)

@@ -41,11 +41,11 @@ def _by_the_table(name: str, arguments: Sequence[str]) -> Inner:
         return inner
     usage = read_usage(name, arguments)
     inner = Inner(arguments, lines=usage.texts("line"))
-    if usage.program.name:
+    if usage.program.name or HOLE in name:
         return inner
     # It may be a wrapper. Most words could be its own subcommands, but `git` or `kubectl` hardly.
-    found = (n for n, word in enumerate(arguments[:_MAX_LEAD]) if find_program(word).has_subcommands)
-    return inner._replace(equivalents=[arguments[n:] for n in found if arguments[n + 1 :]])
+    tails = (arguments[n:] for n in range(min(len(arguments) - 1, _MAX_LEAD)))
+    return inner._replace(equivalents=[t for t in tails if find_program(t[0]).has_subcommands])
 
 
 def is_stream(path: str) -> bool:

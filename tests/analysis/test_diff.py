@@ -168,7 +168,9 @@ def test_a_deny_behind_an_allow_still_stopped_other_spellings(compare):
 
 
 def test_what_is_neither_proved_nor_witnessed_is_unknown(compare):
-    report = compare(rules("deny * path: 'a/b/**'"), rules("deny * path: 'a/**'"))
+    # The project may lie in that folder on some machine.
+    deny = "deny * path: '~/work/**'"
+    report = compare(rules(deny), rules("ask * path: 'docs/**'", deny))
     assert (report["result"], report["witnesses"]) == ("unknown", [])
     assert report["unknown"][0]["agent"] == "a"
 

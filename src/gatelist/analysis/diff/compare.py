@@ -47,7 +47,7 @@ def compare_agents(project: Project, old: str, new: str) -> Report:
 class _Differ:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._model = Model()
+        self._model = Model(known_links=True)
         self._old = cache(partial(stage.policy, stage.old))
         self._new = cache(partial(stage.policy, stage.new))
 
@@ -126,7 +126,8 @@ class _Differ:
                     yield from self._private_servers(agents, parent, Viewpoint(delegate, channel))
 
     def _on_mcp(self, policy: Policy) -> set[object]:
-        return {self._model.limits(layer, self._model.mcp) for layer in policy.stack.own}
+        model, links = self._model, self._model.links(policy)
+        return {model.limits(layer, model.mcp, links) for layer in policy.stack.own}
 
     def _chain(self, scope: Viewpoint) -> Comparison:
         return self._comparison(self._old(*scope), self._new(*scope))

@@ -10,6 +10,7 @@ from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.installed import installed
 from gatelist.analysis.proof.examples import ExampleItem
 from gatelist.analysis.proof.widenings import Widening, replay
+from gatelist.inventory.disk import Disk
 from gatelist.inventory.skills import Skill, SkillLibrary
 from gatelist.policy.decision import STRICTNESS, Step, Verdict
 from gatelist.policy.policy import Policy
@@ -38,6 +39,7 @@ class _Skills:
 class Stage:
     def __init__(self, old: Version, new: Version) -> None:
         self.old, self.new = old, new
+        self._files = Disk()
         self._root = new.real(new.project.root)
         roots = dict.fromkeys(each.real(each.project.root) for each in (new, old))
         self.installed = installed([new.project, old.project], list(roots))
@@ -51,6 +53,7 @@ class Stage:
         policy = project.policy(agent, channel if channel in project.channels else None, via)
         policy.around = policy.around._replace(
             root=self._root,
+            files=self._files,
             own_files=lambda: self._own_files,
             skills=_Skills(project.skills, other.skills, self.new),
         )

@@ -4,20 +4,18 @@ It restates `policy.rules`. The formulas admit every real call and some impossib
 has no solution cannot happen, and a solution is only a guess until it is replayed.
 """
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
+from gatelist.analysis.proof.paths import KnownLinks, Paths, is_broken
 from gatelist.analysis.proof.words import Glob
-from gatelist.policy.gitignore import compile_gitignore
 from gatelist.policy.rules import Rule
 
 COMMAND = Text("command")  # as written; empty for the input of a whole block
 HOST = Text("host")
 SPELLINGS = Text("spellings", many=True)
 COMPLETIONS = Text("completions", many=True)
-_PATH_PARTS = Text("parts of the path", many=True)
 _FLAG_WORDS = (("true", "yes", "on"), ("false", "no", "off"))
 
 
@@ -47,6 +45,7 @@ class Conditions:
         self.unreadable_line = self._odd_flag("unreadable line")
         # The `write` that `> $x` amounts to is in doubt as well, but it has no line of its own.
         self.computed_write = self._odd_flag("computed write")
+        self._paths = Paths(formulas, self._odd_flag)
 
     def unusual(self) -> Formula:
         """Whether the call is disguised, computed, or has an argument of the wrong type."""
@@ -57,7 +56,8 @@ class Conditions:
         """`text` is what a condition reads, or "path"."""
         return self._odd_flag("wrong type", text)
 
-    def of(self, rule: Rule) -> When:
+    def of(self, rule: Rule, links: KnownLinks | None = None) -> When:
+        """With no `links`, any folder may be a link to anywhere."""
         test = Test(TRUE, FALSE)
         for name, globs in rule.args.items():
             test = self._then(test, self._argument(name, globs.written, rule.restricts))
@@ -65,7 +65,7 @@ class Conditions:
             test = self._then(test, self._reading(HOST, rule.hosts.written))
         early, could_hold = test, FALSE
         if rule.paths:
-            test = self._then(test, self._paths(rule.paths.written, rule.restricts))
+            test = self._then(test, self._path(rule.paths.written, rule.restricts, links))
         if rule.commands:
             test = self._then(test, self._commands(rule))
         if rule.commands and rule.restricts:
@@ -110,46 +110,12 @@ class Conditions:
             ways.append(formulas.matches(SPELLINGS, globs))
         return Test(formulas.any_of(*ways), self.wrong_type(COMMAND))
 
-    def _paths(self, patterns: Sequence[str], restricts: bool) -> Test:
-        formulas = self._formulas
-        holds, fails = FALSE, self.wrong_type("path")
-        for written in patterns:
-            pattern, excludes = written.removeprefix("!"), written.startswith("!")
-            covers = self._covers(pattern)
-            if restricts != excludes:
-                covers = self._covers_generously(pattern, covers)
-            holds = formulas.all_of(holds, -covers) if excludes else formulas.any_of(holds, covers)
-            if _is_broken(pattern):
-                fails = formulas.any_of(fails, self._odd_flag("broken", tuple(patterns), restricts))
-        return Test(holds, fails)
-
-    def _covers(self, pattern: str) -> Formula:
-        """What is known of a path pattern: the folders that it lies in, and its last part."""
-        formulas = self._formulas
-        facts = [formulas.flag("a path")]
-        if pattern in ("*", "**"):
-            return facts[0]
-        base, folders, rest = _plain_start(pattern)
-        facts += [formulas.flag("in", base, *folders[:n]) for n in range(1, len(folders) + 1)]
-        facts += [formulas.matches(_PATH_PARTS, [Glob(each)]) for each in folders if base == "/"]
-        last = pattern.rpartition("/")[2]
-        is_glob = re.fullmatch(r"[\w.*?-]+", last) and last.strip(".*") and "**" not in last
-        if is_glob and (base == "/" or last == pattern):
-            facts.append(formulas.matches(_PATH_PARTS, [Glob(last)]))
-        if not (is_glob and last == pattern) and not (folders and rest in ("", "**")):
-            facts.append(formulas.flag("path", pattern))
-        return formulas.all_of(*facts)
-
-    def _covers_generously(self, pattern: str, covers: Formula) -> Formula:
-        """A restricting pattern also covers where it links to, and other cases of its letters."""
-        formulas = self._formulas
-        if pattern in ("*", "**"):
-            return covers
-        if "[" in pattern or "?" in pattern:
-            # Once case is folded, `[!a]` no longer matches `A`, nor `?` a letter that becomes two.
-            covers = formulas.all_of(covers, -self._odd_flag("folded away", pattern))
-        elsewhere = formulas.all_of(formulas.flag("a path"), self._odd_flag("linked", pattern))
-        return formulas.any_of(covers, elsewhere)
+    def _path(self, patterns: Sequence[str], restricts: bool, links: KnownLinks | None) -> Test:
+        fails = self.wrong_type("path")
+        if any(is_broken(pattern.removeprefix("!")) for pattern in patterns):
+            broken = self._odd_flag("broken", tuple(patterns), restricts)
+            fails = self._formulas.any_of(fails, broken)
+        return Test(self._paths.match(patterns, restricts, links), fails)
 
     def _odd_flag(self, *name: Hashable) -> Formula:
         self._odd.append(flag := self._formulas.flag(*name))
@@ -159,24 +125,3 @@ class Conditions:
 def _command_globs(rule: Rule) -> list[Glob]:
     bare = [pattern[:-2] for pattern in rule.commands if pattern.endswith(" *")]
     return [Glob(pattern) for pattern in (*rule.commands, *bare)]
-
-
-def _plain_start(pattern: str) -> tuple[str, list[str], str]:
-    """Where an anchored pattern starts, the plain folders that follow, and the rest of it."""
-    found = re.fullmatch(r"(//|~/|/?)((?:(?!\.\.?/|~)[\w.-]+/)*)(.*)", pattern, re.DOTALL)
-    if not found or "/" not in pattern.rstrip("/") or ".." in pattern:
-        return "", [], pattern
-    base, folders, rest = found[1] or "/", found[2].split("/")[:-1], found[3]
-    # A plain last part covers all that is in it, as a folder does.
-    is_plain = re.fullmatch(r"[\w.-]+", rest) and rest != "."
-    return (base, [*folders, rest], "") if is_plain else (base, folders, rest)
-
-
-def _is_broken(pattern: str) -> bool:
-    if not re.search(r"[\\\[\s]", pattern):
-        return False
-    try:
-        compile_gitignore(pattern)
-    except (ValueError, re.error):
-        return True
-    return False

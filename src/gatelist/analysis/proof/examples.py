@@ -17,6 +17,7 @@ from gatelist.analysis.proof.conditions import (
 )
 from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
+from gatelist.analysis.proof.paths import paths_in
 from gatelist.analysis.proof.solver import Solution
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.policy.arguments import Arguments
@@ -98,7 +99,6 @@ def arguments(model: Model, solution: Solution, rules: Sequence[Rule]) -> Iterat
     """The solution's own arguments, then others that the rules on the key suggest."""
     choices = _choices(model, solution, rules)
     likeliest = {name: values[0] for name, values in choices.items()}
-    # Nothing in a solution says which path to take, so every one is tried.
     one_changed = ({**likeliest, name: each} for name in choices for each in choices[name])
     combined = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
     for values in chain([likeliest], one_changed, islice(combined, MAX_COMBINATIONS)):
@@ -119,7 +119,7 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
     choices: dict[str, list[object]] = {}
     if any(rule.paths for rule in rules):
         wrong = model.solver.holds(model.conditions.wrong_type("path"), solution)
-        choices["path"] = [*[0] * wrong, None, *islice(_paths(rules), MAX_PATHS_TRIED)]
+        choices["path"] = [*[0] * wrong, None, *islice(_paths(rules, solution), MAX_PATHS_TRIED)]
     if any(rule.hosts for rule in rules):
         choices["url"] = [*solved(HOST, "https://{}/"), "https://example.com/"]
     doubtful = model.solver.holds(model.conditions.unreadable_line, solution)
@@ -146,12 +146,13 @@ def _lines(solution: Solution) -> Iterator[str]:
             yield from (f"{program} '{rest}'", f"{program} $x {rest}", f"{line}; eval $x")
 
 
-def _paths(rules: Sequence[Rule]) -> Iterator[str]:
+def _paths(rules: Sequence[Rule], solution: Solution) -> Iterator[str]:
     patterns = [
         each.removeprefix("!") for rule in rules if rule.paths for each in rule.paths.written
     ]
     paths = list(dict.fromkeys([*map(_path, patterns), _FILLER]))
     yield from paths
+    yield from paths_in(solution.texts.items())
     yield from ("/" + _FILLER, "~/" + _FILLER)
     names = list(dict.fromkeys([*(path.rpartition("/")[2] for path in paths), *paths]))
     folders = dict.fromkeys(part for path in paths for part in (path.rpartition("/")[0], path))

@@ -13,6 +13,7 @@ from zlib import crc32
 from gatelist.analysis.proof.conditions import COMMAND, Conditions, When
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Case, Formula, constant
 from gatelist.analysis.proof.names import McpNames, Names, SkillNames, ToolNames
+from gatelist.analysis.proof.paths import KnownLinks
 from gatelist.analysis.proof.solver import Solver
 from gatelist.policy.call import WRITE
 from gatelist.policy.decision import Verdict
@@ -38,9 +39,13 @@ class RuleFormulas(NamedTuple):
 
 
 class Model:
-    """All the formulas of one analysis, and their solver."""
+    """All the formulas of one analysis, and their solver.
 
-    def __init__(self) -> None:
+    With `known_links`, the symbolic links of each policy's files are taken to be the only ones.
+    """
+
+    def __init__(self, *, known_links: bool = False) -> None:
+        self._known_links = known_links
         self.solver = Solver()
         self.formulas = formulas = self.solver.formulas
         self.conditions = Conditions(formulas)
@@ -59,19 +64,24 @@ class Model:
         return [
             Restrictions(withheld, withheld, withheld, withheld),
             Restrictions(garbled, garbled, FALSE, FALSE),
-            *(self.limits(layer, names) for layer in policy.layers),
+            *(self.limits(layer, names, self.links(policy)) for layer in policy.layers),
         ]
+
+    def links(self, policy: Policy) -> KnownLinks | None:
+        return KnownLinks(policy.around.root, policy.around.files) if self._known_links else None
 
     def prepare(self, policy: Policy) -> None:
         """Makes its formulas now, so that the automata need not be built again later."""
         for names in self.namespaces:
             self.limits_of(policy, names)
 
-    def _limits(self, profile: Profile, names: Names) -> Restrictions:
+    def _limits(
+        self, profile: Profile, names: Names, links: KnownLinks | None = None
+    ) -> Restrictions:
         any_of = self.formulas.any_of
         closed = any_of(*(refusal.formula for refusal in names.refusals(profile)))
         limits = Restrictions(
-            *(any_of(closed, formula) for formula in self.by_rules(profile, names))
+            *(any_of(closed, formula) for formula in self.by_rules(profile, names, links))
         )
         if not any(rule.restricts and rule.paths for rule in profile.rules_on(WRITE.key)):
             return limits
@@ -86,20 +96,24 @@ class Model:
             holds_back=any_of(limits.holds_back, doubt),
         )
 
-    def rules(self, profile: Profile, names: Names) -> list[RuleFormulas]:
+    def rules(
+        self, profile: Profile, names: Names, links: KnownLinks | None = None
+    ) -> list[RuleFormulas]:
         """The profile's rules that can match a key of the namespace, in order."""
         keyed = [(rule, names.keyed(rule.pattern)) for rule in profile.rules]
         return [
-            RuleFormulas(rule, key, self.conditions.of(rule), _rank(rule))
+            RuleFormulas(rule, key, self.conditions.of(rule, links), _rank(rule))
             for rule, key in keyed
             if key != FALSE
         ]
 
-    def _by_rules(self, profile: Profile, names: Names) -> Restrictions:
+    def _by_rules(
+        self, profile: Profile, names: Names, links: KnownLinks | None = None
+    ) -> Restrictions:
         formulas = self.formulas
         # A rule that is written again can never be reached again.
         distinct: dict[str, RuleFormulas] = {}
-        for each in self.rules(profile, names):
+        for each in self.rules(profile, names, links):
             distinct.setdefault(_identity(each.rule), each)
         rules = list(distinct.values())
         lifted = constant(profile.mode == "bypass")

@@ -45,6 +45,7 @@ class Glob(NamedTuple):
     after: str = ""
     prefix: str = ""  # text that is read ahead of the word, as `tools:` is in a key
     as_alias: bool = False  # the word's first `/` is read as `__`
+    crossing: tuple[int, ...] = ()  # if there are any, the only wildcard tokens that read a `/`
 
 
 class _State(NamedTuple):
@@ -95,6 +96,9 @@ class Words:
             if glob.before or glob.after:
                 first = (span & -span) << len(tokens(glob.before))
                 self._walls |= (first << len(tokens(glob.pattern))) - first
+            for index, token in enumerate(tokens(glob.pattern)) if glob.crossing else ():
+                if token != "/" and index not in glob.crossing:
+                    self._walls |= (span & -span) << index
         self._start = sum(self._starts.values())
         self._all = sum(1 << number for number in globs)
         self._last_stars = self._ends >> 1 & automaton.stars

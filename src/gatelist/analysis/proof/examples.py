@@ -28,6 +28,7 @@ from gatelist.policy.policy import Policy
 from gatelist.policy.rules import Rule
 
 MAX_PATHS_TRIED = 1_000
+MAX_READABLE_PATHS = 30  # tried before the solution's own, which may be `.md`
 MAX_COMBINATIONS = 400
 _FILLER = "x"
 _NOT_TEXT: dict[str, Any] = {}
@@ -152,11 +153,13 @@ def _paths(rules: Sequence[Rule], solution: Solution) -> Iterator[str]:
     ]
     paths = list(dict.fromkeys([*map(_path, patterns), _FILLER]))
     yield from paths
-    yield from paths_in(solution.texts.items())
     yield from ("/" + _FILLER, "~/" + _FILLER)
     names = list(dict.fromkeys([*(path.rpartition("/")[2] for path in paths), *paths]))
     folders = dict.fromkeys(part for path in paths for part in (path.rpartition("/")[0], path))
-    yield from (f"{folder}/{name}" for folder in [*folders, "/x"] if folder for name in names)
+    placed = (f"{folder}/{name}" for folder in [*folders, "/x"] if folder for name in names)
+    yield from islice(placed, MAX_READABLE_PATHS)
+    yield from paths_in(solution.texts.items())
+    yield from placed
 
 
 def _path(pattern: str) -> str:

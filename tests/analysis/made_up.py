@@ -20,6 +20,11 @@ CONDITIONS = {
     "host": ["a.com", "*.a.com", "*", "*.com"],
     "args": ["1", "*", "?", "1*", "true", "t*"],
 }
+VALUE_TESTS = [
+    {"gt": 1}, {"ge": 1}, {"gt": 2}, {"lt": 12}, {"le": 12}, {"ge": 1.5, "le": 2}, {"absent": True},
+    {"absent": False}, {"any": "1"}, {"any": "1*"}, {"any": ["2", "true"]}, {"all": "1"},
+    {"all": "2"}, {"all": ["1", "2"]}, {"all": "?", "any": "1"}, ["1"], ["1*"], ["*"],
+]  # fmt: skip
 LINES = [
     "git status", "git push", "git push -f", "git", "/bin/git push", "X=1 git status", "rm a", "ls",
     "git $x", "$x", 'eval "$x"', "cat .env", "ls; rm a", "ls > src/a.py", "ls > $x", "< .env",
@@ -28,6 +33,7 @@ LINES = [
 PATHS = [".env", "a.py", "src", "src/a.py", "src/a/a.py", "src/a/b", "b", "/b/a.py", "door/a.py", 7]
 URLS = ["https://a.com/", "https://b.a.com/", "https://b.org/", 7]
 VALUES = ["1", "12", "2", "", ["1"], "01", "true", "Yes"]
+VALUES += [0, 1, 1.2, 1.5, 2.5, 12, 13, None, [], ["1", "2"], ["2", "12"], ["01"], [True], [{}], {}]
 
 
 def words(letters, longest):
@@ -95,6 +101,12 @@ def edit_calls(rng, profile):
         profile["permission_mode"] = rng.choice(MODES)
     else:
         edit_list(rng, profile.setdefault("rules", []), call_rule(rng))
+
+
+def edit_values(rng, profile):
+    when = {"args": {"n": rng.choice(VALUE_TESTS)}} if rng.random() < 0.85 else {}
+    rule = {"pattern": "tools:other", "when": when, "action": rng.choice(ACTIONS)}
+    edit_list(rng, profile.setdefault("rules", []), rule)
 
 
 def edit_delegation(rng, profile):
@@ -175,6 +187,12 @@ def calls_with_arguments(rng):
         names = rng.sample(list(pools), rng.randint(2, 4))
         calls.append({name: rng.choice(pools[name]) for name in names})
     return [(f"tools:{tool}", call, {}) for tool in ("bash", "write", "other") for call in calls]
+
+
+def calls_with_values(_):
+    calls = [None, {}, *({name: value} for name in "nN" for value in VALUES)]
+    calls += [{"n": value, "N": twin} for value in (None, 1, ["1"]) for twin in (None, 13)]
+    return [("tools:other", call, {}) for call in calls]
 
 
 def looser(old, new, calls):

@@ -103,18 +103,26 @@ def test_on_names_no_widening_is_missed_and_no_witness_is_false(root):
     assert min(results[each] for each in ("same", "narrower", "wider")) > ROUNDS / 10
 
 
-def test_on_conditions_a_widening_is_never_called_narrower(root):
+@pytest.mark.parametrize(
+    ("edit", "calls_of"),
+    [
+        (made_up.edit_calls, made_up.calls_with_arguments),
+        (made_up.edit_values, made_up.calls_with_values),
+    ],
+    ids=["calls", "values"],
+)
+def test_on_conditions_a_widening_is_never_called_narrower(root, edit, calls_of):
     results = Counter()
-    for seed in range(2 * ROUNDS):
+    for seed in range(ROUNDS):
         rng = Random(seed)
-        policies = made_up.pair(rng, made_up.edit_calls, root)
+        policies = made_up.pair(rng, edit, root)
         old, new = (made_up.project(each, root) for each in policies)
         report = made_up.diff(old, new)
         made_up.assert_witnesses_replay(report, old, new)
         result = next(each["result"] for each in report["agents"] if each["agent"] == "a")
         results[result] += 1
         if result in ("same", "narrower"):
-            calls = made_up.calls_with_arguments(rng)
+            calls = calls_of(rng)
             assert not made_up.looser(old.policy("a"), new.policy("a"), calls), policies
             if result == "same":
                 assert not made_up.looser(new.policy("a"), old.policy("a"), calls), policies

@@ -1,6 +1,7 @@
 """The policy's meaning, as short and as slow as it can be written. The engine is held to it."""
 
 from fnmatch import fnmatchcase
+from fractions import Fraction
 
 ORDER = ["allow", "ask", "deny"]
 NATIVE = ["read", "write", "edit", "glob", "grep", "list", "bash", "web_fetch"]
@@ -61,28 +62,55 @@ def fits_plan(key):
     )
 
 
-def holds(when, command, arguments):
-    if "command" in when and not (command and hit(when["command"], command, f"{command} ")):
+def fits(tests, value, action):
+    """Raises ValueError for a value that cannot be read."""
+    if isinstance(tests, dict) and "absent" in tests:
+        return tests["absent"] == (value is None)
+    if value is None:
         return False
+    if isinstance(tests, list):
+        return hit(tests, value)
+    if "any" in tests or "all" in tests:
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise ValueError(value)
+        some = "any" not in tests or any(hit(tests["any"], item) for item in items)
+        every = all(within(tests.get("all"), item) for item in items)
+        return some and every and bool(items or action != "allow")
+    number = Fraction(str(value))
     return all(
-        name in arguments and hit(globs, arguments[name])
-        for name, globs in when.get("args", {}).items()
+        {"gt": number > bound, "ge": number >= bound, "lt": number < bound, "le": number <= bound}[
+            t
+        ]
+        for t, bound in tests.items()
     )
+
+
+def holds(rule, command, arguments):
+    when = rule.get("when", {})
+    for name, tests in sorted(when.get("args", {}).items()):
+        if not fits(tests, arguments.get(name), rule["action"]):
+            return False
+    return "command" not in when or bool(command and hit(when["command"], command, f"{command} "))
+
+
+def first_match(rules, command, arguments):
+    try:
+        return next((r["verdict"] for r in rules if holds(r, command, arguments)), "allow")
+    except ValueError:
+        return "deny"
 
 
 def by_rules(rules, arguments):
     if arguments is None:
         possible = []
         for rule in rules:
-            possible.append(rule["action"])
+            possible.append(rule["verdict"])
             if not rule.get("when"):
                 return min(possible, key=ORDER.index)
         return "allow"
-    verdicts = [
-        next((r["action"] for r in rules if holds(r.get("when", {}), command, arguments)), "allow")
-        for command in arguments.get("command", "").split(" && ")
-    ]
-    return max(verdicts, key=ORDER.index)
+    commands = arguments.get("command", "").split(" && ")
+    return max((first_match(rules, each, arguments) for each in commands), key=ORDER.index)
 
 
 def one_layer(profile, key, arguments, toolsets, skills):
@@ -92,7 +120,7 @@ def one_layer(profile, key, arguments, toolsets, skills):
     lifts = mode == "bypass" or (mode == "accept_edits" and key in ("tools:write", "tools:edit"))
     ask = "allow" if lifts else "deny" if mode == "dont_ask" else "ask"
     rules = [
-        {**rule, "action": ask if rule["action"] == "ask" else rule["action"]}
+        {**rule, "verdict": ask if rule["action"] == "ask" else rule["action"]}
         for rule in profile.get("rules", [])
         if fnmatchcase(key, rule["pattern"])
     ]

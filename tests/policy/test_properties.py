@@ -32,6 +32,7 @@ KEYS = [
     *(f"agents:{name}" for name in AGENTS),
 ]
 CALLS = [None, {}, {"mode": "x"}, {"command": "make all && ls"}, {"command": "make", "mode": "y"}]
+CALLS += [{"n": 5, "to": ["a", "b"]}, {"n": "5.5", "to": []}, {"n": "x", "to": "a"}, {"to": [{}]}]
 TOOL_PATTERNS = ["*", "read", "w*", "g???", "[bg]*", "[!r]*", "bash", "git*", "*log"]
 MCP_PATTERNS = [
     "*",
@@ -60,6 +61,10 @@ CONDITIONS = [
     {"command": ["ls"]},
     {"args": {"mode": ["x"]}},
     {"command": ["m*"], "args": {"mode": ["?"]}},
+    {"args": {"n": {"gt": 5}}},
+    {"args": {"n": {"ge": 5, "lt": 5.5}}},
+    {"args": {"n": {"absent": True}, "to": {"any": ["b"]}}},
+    {"args": {"to": {"all": ["a"]}}},
 ]
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from gatelist.policy.argument_names import PathName, meaning_of
-from gatelist.policy.shape import scalar_text
 
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
@@ -17,6 +16,7 @@ MAX_URL_LENGTH = 65_536
 Arguments = Mapping[str, Any]
 
 _WEB_SCHEMES = ("http", "https", "ws", "wss", "ftp")
+_NO_MAPPING = object()  # a dotted name leads into some other value
 
 
 class Unreadable(ValueError):
@@ -130,21 +130,20 @@ def command_arguments(arguments: Arguments) -> list[object]:
     return [value for value in _values_named(arguments, "command", True) if value is not None]
 
 
-def argument_text(arguments: Arguments, name: str, *, any_case: bool = False) -> str | None:
-    """The argument at a dotted name, as text. None if the call has no such argument."""
+def argument_value(arguments: Arguments, name: str, *, any_case: bool) -> object:
+    """The argument at a dotted name. None if the call has no such argument."""
     values = list(_values_at(arguments, name, any_case))
     if all(value is None for value in values):
         return None
-    if len(values) > 1 or not isinstance(values[0], str | int | float):
-        raise Unreadable(f"the argument '{name}' is not one piece of text, number or flag")
-    return scalar_text(values[0])
+    if len(values) > 1 or values[0] is _NO_MAPPING:
+        raise Unreadable(f"the argument '{name}' is not one value")
+    return values[0]
 
 
 def _values_at(value: object, name: str, any_case: bool) -> Iterator[object]:
     """More than one where a key has a dot in it: `{"a.b": 1, "a": {"b": 2}}`."""
     if not isinstance(value, Mapping):
-        # What stands in the mapping's place is no text, whatever its type.
-        yield None if value is None else [value]
+        yield None if value is None else _NO_MAPPING
         return
     yield from _values_named(value, name, any_case)
     for dot in re.finditer(r"\.", name):

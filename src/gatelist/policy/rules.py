@@ -1,21 +1,18 @@
 """A rule and its conditions."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from gatelist.policy.arguments import argument_text, normal_host
+from gatelist.policy.arguments import normal_host
 from gatelist.policy.call import Call, Subject
 from gatelist.policy.checkouts import checkouts_holding
 from gatelist.policy.decision import Verdict
 from gatelist.policy.paths import PathPatterns
 from gatelist.policy.patterns import Patterns, matches_everything
-from gatelist.policy.shape import scalar_text
 from gatelist.policy.surroundings import Surroundings
+from gatelist.policy.values import ValueCondition
 
-# The first three of each are how a policy writes the flag.
-_FLAGS = (("true", "yes", "on", "1", "t", "y"), ("false", "no", "off", "0", "f", "n"))
 _OUTCOMES = {Verdict.ALLOW: "allowed", Verdict.ASK: "held for approval", Verdict.DENY: "denied"}
 
 
@@ -36,8 +33,8 @@ class Rule:
         )
         self.hosts = Patterns(map(_host_pattern, when["host"])) if "host" in when else None
         self.args = {
-            name: Patterns(_with_plain_numbers(globs) if self.restricts else globs)
-            for name, globs in sorted(when.get("args", {}).items())
+            name: ValueCondition(name, tests, restricts=self.restricts)
+            for name, tests in sorted(when.get("args", {}).items())
         }
         self.conditional = bool(self.commands or self.paths or self.hosts or self.args)
         self.reason: str = (
@@ -45,11 +42,11 @@ class Rule:
         )
 
     def __str__(self) -> str:
-        conditions = {**self.when.get("args", {}), **self.when}
-        if "args" in self.when:
-            del conditions["args"]
-        described = [
-            f"{name} {' or '.join(map(repr, globs))}" for name, globs in conditions.items()
+        described = [str(self.args[name]) for name in self.when.get("args", ())]
+        described += [
+            f"{name} {' or '.join(map(repr, globs))}"
+            for name, globs in self.when.items()
+            if name != "args"
         ]
         return self.pattern + (f" with {' and '.join(described)}" if described else "")
 
@@ -67,32 +64,13 @@ class Rule:
 
     def holds_for_host_and_args(self, call: Call, subject: Subject) -> bool:
         if self.args and self not in call.findings:
-            call.findings[self] = self._args_hold(call)
+            call.findings[self] = all(each.holds(call.arguments) for each in self.args.values())
         if self.args and not call.findings[self]:
             return False
         if self.hosts is None:
             return True
         call.require_readable_hosts()
         return subject.host is not None and self.hosts.first(subject.host) is not None
-
-    def _args_hold(self, call: Call) -> bool:
-        for name, globs in self.args.items():
-            text = argument_text(call.arguments, name, any_case=self.restricts)
-            if text is None or globs.first(*self._readings(text, globs)) is None:
-                return False
-        return True
-
-    def _readings(self, text: str, globs: Patterns) -> list[str]:
-        """Servers take "True" and 1 for true, and "012" for 12, so a restriction does too."""
-        if not self.restricts:
-            return [text]
-        readings = [text]
-        with suppress(ValueError):
-            readings.append(scalar_text(float(text)))
-        for spellings in _FLAGS:
-            if readings[-1].strip().lower() in spellings:
-                readings += [glob for glob in globs.written if glob.lower() in spellings[:3]]
-        return readings
 
     def _path_holds(self, call: Call, subject: Subject) -> bool:
         if self.paths is None:
@@ -136,12 +114,6 @@ class Rule:
         if key not in call.findings:
             call.findings[key] = any(could_complete(command, glob) for glob in self.commands)
         return call.findings[key] and self.holds_for_host_and_args(call, subject)
-
-
-def _with_plain_numbers(globs: Sequence[str]) -> list[str]:
-    """A number in a call is read without its trailing zeros, so 1.50 must also stand as 1.5."""
-    decimals = (glob for glob in globs if re.fullmatch(r"-?\d+\.\d+", glob))
-    return list(dict.fromkeys([*globs, *(scalar_text(float(each)) for each in decimals)]))
 
 
 def _host_pattern(pattern: str) -> str:

@@ -21,7 +21,9 @@ from gatelist.policy.shape import (
     list_of,
     map_of,
     record,
+    wrong_type,
 )
+from gatelist.policy.values import COMPARISONS, number_of
 
 MODES = ("default", "plan", "accept_edits", "dont_ask", "bypass")
 PRESET_PREFIX = "preset:"
@@ -123,6 +125,41 @@ def _check_hosts(patterns: list[str], place: Place) -> None:
             raise ShapeError(message, place)
 
 
+def _bound(value: Any, place: Place) -> Any:
+    try:
+        number_of(value)
+    except ValueError:
+        raise wrong_type(value, place, "a number") from None
+    return value
+
+
+def _check_value_tests(tests: Mapping[str, Any], place: Place) -> None:
+    kinds = [kind for kind in (COMPARISONS, ("any", "all"), ("absent",)) if tests.keys() & kind]
+    if not kinds:
+        raise wrong_type(None, place, "a glob or a test such as {gt: 100}")
+    if len(kinds) > 1:
+        one, other = (next(test for test in tests if test in kind) for kind in kinds[:2])
+        message = f"'{one}' does not go with '{other}' in {dotted(place)}. Write a rule for each."
+        raise ShapeError(message, (*place, other))
+
+
+_VALUE_GLOBS = list_of(SCALAR, or_one=True, at_least_one=True)
+_VALUE_TESTS = record(
+    {
+        # YAML reads 1e6 as text.
+        **dict.fromkeys(COMPARISONS, Shape(_bound, {"type": ["number", "string"]})),
+        "any": _VALUE_GLOBS.about("Some item of the list matches."),
+        "all": _VALUE_GLOBS.about("Every item of the list matches."),
+        "absent": FLAG.about("The argument is left out, or null."),
+    }
+).checked(_check_value_tests)
+
+
+def _value_condition(value: Any, place: Place) -> Any:
+    return (_VALUE_TESTS if isinstance(value, Mapping) else _VALUE_GLOBS).read(value, place)
+
+
+_VALUE = Shape(_value_condition, {"anyOf": [_VALUE_GLOBS.schema, _VALUE_TESTS.schema]})
 _KEY_PATTERN = _PATTERN.checked(_check_key_pattern).about("A glob on the key, such as tools:bash.")
 _CONDITIONS = {
     "command": list_of(_PATTERN, or_one=True, at_least_one=True).about(
@@ -130,7 +167,7 @@ _CONDITIONS = {
     ),
     "path": _globs(at_least_one=True).checked(_check_paths).about("gitignore patterns."),
     "host": _globs(at_least_one=True).checked(_check_hosts).about("Globs on a URL's host."),
-    "args": map_of(list_of(SCALAR, or_one=True, at_least_one=True)).about("Globs by argument."),
+    "args": map_of(_VALUE).about("Globs or tests, by argument."),
 }
 VERDICT = choice("allow", "ask", "deny")
 _RULE = record(

@@ -39,6 +39,11 @@ def _faults(rule: Rule, project: Project) -> Iterator[str]:
     for pattern in rule.when.get("path", ()):
         if fault := _path_fault(pattern.removeprefix("!"), project):
             yield f"the path '{pattern}' {fault}"
+    for name, condition in rule.args.items():
+        for glob in condition.globs.written if condition.globs else ():
+            if found := re.fullmatch(r"([<>]=?) *(-?[\d.]+)", glob):
+                test = {">": "gt", ">=": "ge", "<": "lt", "<=": "le"}[found[1]]
+                yield f"'{glob}' is a glob on {name}. Did you mean {{{test}: {found[2]}}}?"
     for pattern in rule.commands:
         if pattern.endswith(":*") and _is_claudes_form(pattern):
             yield f"the command '{pattern}' needs that colon. Did you mean '{pattern[:-2]} *'?"

@@ -7,8 +7,10 @@ has no solution cannot happen, and a solution is only a guess until it is replay
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
+from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Test, Text
 from gatelist.analysis.proof.paths import KnownLinks, Paths, is_broken
+from gatelist.analysis.proof.solver import Solver
+from gatelist.analysis.proof.values import Values
 from gatelist.analysis.proof.words import Glob
 from gatelist.policy.rules import Rule
 
@@ -16,20 +18,6 @@ COMMAND = Text("command")  # as written; empty for the input of a whole block
 HOST = Text("host")
 SPELLINGS = Text("spellings", many=True)
 COMPLETIONS = Text("completions", many=True)
-_FLAG_WORDS = (("true", "yes", "on"), ("false", "no", "off"))
-
-
-def as_number(argument: str) -> Text:
-    return Text("argument as a number", argument)
-
-
-def in_another_case(argument: str) -> Text:
-    return Text("argument in another case", argument)
-
-
-class Test(NamedTuple):
-    holds: Formula
-    fails: Formula  # it meets an argument that it cannot read, which comes before `holds`
 
 
 class When(NamedTuple):
@@ -39,13 +27,14 @@ class When(NamedTuple):
 
 
 class Conditions:
-    def __init__(self, formulas: Formulas) -> None:
-        self._formulas = formulas
+    def __init__(self, solver: Solver) -> None:
+        self._formulas = formulas = solver.formulas
         self._odd: list[Formula] = []
         self.unreadable_line = self._odd_flag("unreadable line")
         # The `write` that `> $x` amounts to is in doubt as well, but it has no line of its own.
         self.computed_write = self._odd_flag("computed write")
         self._paths = Paths(formulas, self._odd_flag)
+        self.values = Values(solver, self._odd)
 
     def unusual(self) -> Formula:
         """Whether the call is disguised, computed, or has an argument of the wrong type."""
@@ -59,8 +48,8 @@ class Conditions:
     def of(self, rule: Rule, links: KnownLinks | None = None) -> When:
         """With no `links`, any folder may be a link to anywhere."""
         test = Test(TRUE, FALSE)
-        for name, globs in rule.args.items():
-            test = self._then(test, self._argument(name, globs.written, rule.restricts))
+        for condition in rule.args.values():
+            test = self._then(test, self.values.test(condition))
         if rule.hosts:
             test = self._then(test, self._reading(HOST, rule.hosts.written))
         early, could_hold = test, FALSE
@@ -80,28 +69,6 @@ class Conditions:
 
     def _reading(self, text: Text, patterns: Iterable[str]) -> Test:
         return Test(self._formulas.matches(text, map(Glob, patterns)), self.wrong_type(text))
-
-    def _argument(self, name: str, patterns: Sequence[str], restricts: bool) -> Test:
-        """A restriction also reads the name in any case, and the value as a number and a flag."""
-        formulas, text = self._formulas, Text("argument", name)
-        test = self._reading(text, patterns)
-        if not restricts:
-            return test
-        readings = [formulas.matches(as_number(name), map(Glob, patterns))]
-        self._odd += readings
-        readings += [
-            self._odd_flag("flag", name, words)
-            for words in _FLAG_WORDS
-            if any(pattern.lower() in words for pattern in patterns)
-        ]
-        given = formulas.matches(text, [Glob("*")])
-        recased = self._reading(in_another_case(name), patterns)
-        self._odd.append(is_recased := formulas.matches(in_another_case(name), [Glob("*")]))
-        otherwise = formulas.all_of(formulas.any_of(given, is_recased), formulas.any_of(*readings))
-        return Test(
-            formulas.any_of(test.holds, recased.holds, otherwise),
-            formulas.any_of(test.fails, recased.fails),
-        )
 
     def _commands(self, rule: Rule) -> Test:
         formulas, globs = self._formulas, _command_globs(rule)

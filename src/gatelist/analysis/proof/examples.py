@@ -3,22 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
-from gatelist.analysis.proof.conditions import (
-    COMMAND,
-    COMPLETIONS,
-    HOST,
-    SPELLINGS,
-    as_number,
-    in_another_case,
-)
+from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS
 from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
 from gatelist.analysis.proof.paths import paths_in
 from gatelist.analysis.proof.solver import Solution
+from gatelist.analysis.proof.values import Argument
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.automaton import Automaton
@@ -31,7 +27,6 @@ MAX_PATHS_TRIED = 1_000
 MAX_READABLE_PATHS = 30  # tried before the solution's own, which may be `.md`
 MAX_COMBINATIONS = 400
 _FILLER = "x"
-_NOT_TEXT: dict[str, Any] = {}
 _ODD_LINES = ('eval "$x"', '"$x"', "x", "< .", "{ x; } < .")
 
 
@@ -111,7 +106,7 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
 
     def solved(text: Text, form: str = "{}") -> list[object]:
         if model.solver.holds(model.conditions.wrong_type(text), solution):
-            return [_NOT_TEXT]
+            return [{}]
         if text not in solution.texts:
             return [None]
         words = _readable(model, text, solution), solution.texts[text]
@@ -124,16 +119,15 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
     if any(rule.hosts for rule in rules):
         choices["url"] = [*solved(HOST, "https://{}/"), "https://example.com/"]
     doubtful = model.solver.holds(model.conditions.unreadable_line, solution)
-    if doubtful or any(rule.conditional for rule in rules):
+    if doubtful or any(rule.commands or rule.paths for rule in rules):
         choices["command"] = [*solved(COMMAND), *_lines(solution), *_ODD_LINES]
+    readable, values = partial(_readable, model, solution=solution), model.conditions.values
     for name in dict.fromkeys(name for rule in rules for name in rule.args):
-        own = solved(Text("argument", name))
-        others = choices.get(name, [])
-        choices[name] = [*others, *own] if own == [None] else [*own, *others]
-        number = solution.texts.get(as_number(name))
-        choices[name] += ["0" + (number or solution.texts.get(in_another_case(name), "")), "1"]
-        if (recased := solved(in_another_case(name))) != [None]:
-            choices.setdefault(name.swapcase(), [None, *recased])
+        own, others = values.examples(Argument(name), solution, readable), choices.get(name, [])
+        choices[name] = [*others, *own] if own[0] is None else [*own, *others]
+        recased = values.examples(Argument(name, recased=True), solution, readable)
+        if recased[0] is not None:
+            choices.setdefault(name.swapcase(), recased)
     return choices
 
 
@@ -172,7 +166,7 @@ def _nested(values: dict[str, object]) -> dict[str, Any]:
     for name, value in values.items():
         if value is not None:
             with suppress(TypeError):
-                _put(nested, name.split("."), {} if value is _NOT_TEXT else value)
+                _put(nested, name.split("."), copy(value))
     return nested
 
 

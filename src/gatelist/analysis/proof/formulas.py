@@ -29,6 +29,11 @@ class Clause(NamedTuple):
     parts: tuple[Formula, ...]
 
 
+class Test(NamedTuple):
+    holds: Formula
+    fails: Formula  # it meets an argument that it cannot read, which comes before `holds`
+
+
 class Case(NamedTuple):
     """One entry of an ordered list: it decides yes, or else no, or leaves it to those after it."""
 
@@ -41,6 +46,7 @@ class Formulas:
     def __init__(self) -> None:
         self.clauses = [Clause(0, ()), Clause(0, ())]
         self.texts: dict[Text, int] = {}  # the atoms on each
+        self.facts: list[Formula] = []  # true of every call
         self._numbers = {Clause(0, ()): FALSE}
         self._atoms: dict[Hashable, int] = {}
         self._globs: dict[Text, dict[int, Glob]] = {}
@@ -93,6 +99,9 @@ class Formulas:
 
     def all_of(self, *parts: Formula) -> Formula:
         return -self.clause(0, [-part for part in parts])
+
+    def imply(self, premise: Formula, conclusion: Formula) -> None:
+        self.facts.append(self.any_of(-premise, conclusion))
 
     def choose(self, condition: Formula, then: Formula, otherwise: Formula) -> Formula:
         if then == otherwise:

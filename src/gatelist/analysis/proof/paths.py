@@ -7,6 +7,7 @@ those folders to each other, so a proof holds wherever the project and the home 
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby, product, takewhile
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ _SIMPLE_PART = re.compile(r"(?!\.\.?$| )(?:[^\\\[\]\s]| (?=.)|\[\w[\w-]*\])+")
 _NO_PATH = [Glob(each) for each in ("*//*", "*/./*", "*/../*")]
 
 
-class KnownLinks(NamedTuple):
+@dataclass(frozen=True)
+class KnownLinks:
     """The symbolic links that a proof takes to be the only ones."""
 
     root: str
@@ -182,7 +184,7 @@ def _linked(pattern: str, links: KnownLinks) -> Iterator[_Anchored]:
     if _floats(pattern) and not _is_plain(pattern):
         return
     base, plain, rest = _split(pattern)
-    root, files = links
+    root, files = links.root, links.files
     typed = posixpath.join({"/": "/", "~": files.home}.get(base, root), *plain)
     target = normalise(files.resolve(typed))
     if target == normalise(typed):

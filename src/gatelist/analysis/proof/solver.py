@@ -38,6 +38,7 @@ class Solver:
 
     def solve(self, goal: Formula) -> Solution | None:
         """None if nothing makes the goal true. Raises OutOfWork where that is too hard to tell."""
+        goal = self.formulas.all_of(goal, *self.formulas.facts)
         if goal in self._too_hard:
             raise OutOfWork
         if goal not in self._solved:

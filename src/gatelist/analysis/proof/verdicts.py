@@ -21,6 +21,8 @@ from gatelist.policy.policy import Policy
 from gatelist.policy.profile import EDIT_KEYS, Profile
 from gatelist.policy.rules import Rule
 
+READ = "tools:read"
+
 
 class Restrictions(NamedTuple):
     """When a layer denies, and when it does not allow: on a call, and in a listing."""
@@ -48,10 +50,11 @@ class Model:
         self._known_links = known_links
         self.solver = Solver()
         self.formulas = formulas = self.solver.formulas
-        self.conditions = Conditions(formulas)
+        self.conditions = Conditions(self.solver)
         self.tools, self.skills = ToolNames(formulas), SkillNames(formulas)
         self.mcp, self.agents = McpNames(formulas), Names(formulas)
         self.namespaces: tuple[Names, ...] = (self.tools, self.skills, self.mcp, self.agents)
+        self.skill_file = formulas.flag("a file of the skill")
         self.limits = cache(self._limits)
         self.by_rules = cache(self._by_rules)
 
@@ -83,6 +86,12 @@ class Model:
         limits = Restrictions(
             *(any_of(closed, formula) for formula in self.by_rules(profile, names, links))
         )
+        if names is self.skills:
+            denies, holds_back = self._on_a_skills_file(profile, links)
+            limits = limits._replace(
+                denies=any_of(limits.denies, denies),
+                holds_back=any_of(limits.holds_back, holds_back),
+            )
         if not any(rule.restricts and rule.paths for rule in profile.rules_on(WRITE.key)):
             return limits
         # Whatever the tool, a line that cannot be read may hold a redirection to any path.
@@ -95,6 +104,26 @@ class Model:
             denies=any_of(limits.denies, doubt if profile.mode == "dont_ask" else FALSE),
             holds_back=any_of(limits.holds_back, doubt),
         )
+
+    def _on_a_skills_file(
+        self, profile: Profile, links: KnownLinks | None
+    ) -> tuple[Formula, Formula]:
+        """The path rules of `read` hold there, whether or not the agent has `read`."""
+        rules = [
+            RuleFormulas(rule, TRUE, self.conditions.of(rule, links), _rank(rule))
+            for rule in profile.rules_on(READ)
+        ]
+
+        def stops(counts: Callable[[Rule], bool]) -> Formula:
+            def decides(rule: Rule, when: When) -> tuple[Formula, Formula]:
+                holds, fails = when.whole
+                yes = self.formulas.all_of(holds, -fails) if rule.paths and counts(rule) else FALSE
+                return yes, self.formulas.any_of(holds, fails)
+
+            return self.formulas.all_of(self.skill_file, self._first(rules, decides))
+
+        lifted = constant(profile.mode == "bypass")
+        return self._in_mode(profile, lifted, stops(_denies), FALSE, stops(_restricts))
 
     def rules(
         self, profile: Profile, names: Names, links: KnownLinks | None = None

@@ -1,7 +1,9 @@
 """The calls on which one policy is looser than another. Each is replayed through `decide`."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, product
 from typing import Any, NamedTuple, Self
 
@@ -9,9 +11,11 @@ from gatelist.analysis.proof.examples import ExampleItem, arguments, items
 from gatelist.analysis.proof.formulas import TRUE, Formula
 from gatelist.analysis.proof.names import Names
 from gatelist.analysis.proof.solver import Solution
-from gatelist.analysis.proof.verdicts import Model, Restrictions
+from gatelist.analysis.proof.verdicts import READ, Model, Restrictions
 from gatelist.analysis.proof.words import OutOfWork
 from gatelist.policy.decision import STRICTNESS, Decision
+from gatelist.policy.errors import GatelistError
+from gatelist.policy.keys import parse_key
 from gatelist.policy.patterns import escape
 from gatelist.policy.policy import Policy
 
@@ -72,6 +76,7 @@ class Comparison:
         }
         self._on_known_server = model.mcp.listed([escape(name) for name in installed.servers])
         self._replays = 0
+        self._failed: set[str] = set()
         self._within = TRUE
 
     def on_servers(self, servers: Iterable[str]) -> Self:
@@ -184,16 +189,35 @@ class Comparison:
 
     def _try(self, item: ExampleItem, solution: Solution, *, installed: bool) -> Widening | None:
         layers = (*self._old.layers, *self._new.layers)
-        rules = [rule for layer in layers for rule in layer.rules_on(item.key)]
+        opens_a_file = self._model.solver.holds(self._model.skill_file, solution)
+        keys = [item.key, *[READ] * opens_a_file]
+        rules = [rule for layer in layers for key in keys for rule in layer.rules_on(key)]
         # What only one side says is where the difference lies.
         written = Counter(map(str, rules))
         rules.sort(key=lambda rule: written[str(rule)])
         guesses = islice(arguments(self._model, solution, rules), self._replays_left())
-        for call in chain([{}], guesses, [None]):
+        placed = (self._placed(item, each, "file" if opens_a_file else "path") for each in guesses)
+        for call in chain([{}], placed, [None]):
+            if (guess := repr((item, call))) in self._failed:
+                continue
             self._replays += 1
             if widening := replay(self._old, self._new, item, call, installed=installed):
                 return widening
+            self._failed.add(guess)
         return None
+
+    def _placed(self, item: ExampleItem, call: dict[str, Any], name: str) -> dict[str, Any]:
+        """A guess's path starts at the project, and a call's at its server's or skill's folder."""
+        path, around = call.get("path"), self._new.around
+        if not isinstance(path, str):
+            return call
+        with suppress(GatelistError):
+            parsed = parse_key(item.key)
+            folder = around.folder_of(parsed) if parsed.server or name == "file" else None
+            # A name alone, as a skill's file is given, lies wherever the call starts.
+            if folder and not path.startswith(("/", "~")) and (parsed.server or "/" in path):
+                path = posixpath.relpath(posixpath.join(around.root, path), folder)
+        return {name: path, **{key: value for key, value in call.items() if key != "path"}}
 
     def _replays_left(self) -> int:
         # The solution's own arguments are always tried.

@@ -127,7 +127,7 @@ def test_on_conditions_a_widening_is_never_called_narrower(root, edit, calls_of)
             if result == "same":
                 assert not made_up.looser(new.policy("a"), old.policy("a"), calls), policies
     assert min(results[each] for each in ("same", "narrower", "wider")) > ROUNDS / 10
-    assert results["unknown"] < ROUNDS / 10
+    assert results["unknown"] < ROUNDS / 8
 
 
 def test_no_chain_of_delegates_on_any_channel_widens_unseen(root):

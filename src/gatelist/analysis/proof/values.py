@@ -13,7 +13,8 @@ from gatelist.policy.values import ValueCondition
 
 _FLAG_WORDS = (("true", "yes", "on"), ("false", "no", "off"))
 _ANYTHING = [Glob("*")]
-_NOT_TEXT: object = {}
+# What is not of one kind is of none after it.
+_KINDS = ("one value", "list", "text", "number")
 
 
 class Argument(NamedTuple):
@@ -58,7 +59,8 @@ class Values:
         return (self._odd_flag if argument.recased else self._formulas.flag)("given", argument)
 
     def _wrong(self, argument: Argument, wanted: str) -> Formula:
-        return self._odd_flag("wrong type", argument, wanted)
+        wider = _KINDS[: _KINDS.index(wanted) + 1]
+        return self._formulas.any_of(*(self._odd_flag("not", argument, each) for each in wider))
 
     def _odd_flag(self, *name: object) -> Formula:
         self._odd.append(flag := self._formulas.flag(*name))
@@ -147,10 +149,9 @@ class Values:
         values += [*(f"0{each}" for each in numbers or texts), "1", "x", []]
         if holds(self._odd_flag("empty", argument)):
             values.insert(0, [])
-        if holds(self._wrong(argument, "number")):
-            values.insert(0, "x")
-        if any(holds(self._wrong(argument, each)) for each in ("text", "list", "one value")):
-            values.insert(0, _NOT_TEXT)
+        for kind, misfit in (("number", "x"), ("text", lists[0] if lists else ["x"]), ("list", {})):
+            if holds(self._wrong(argument, kind)):
+                values.insert(0, misfit)
         return [*values, None] if holds(self._given(argument)) else [None, *values]
 
     def _numbers(self, argument: Argument, holds: Callable[[Formula], bool]) -> Iterator[object]:

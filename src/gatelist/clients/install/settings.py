@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gatelist.clients.install import jsonc
-from gatelist.config.documents import Document, parse_json, read_text, require_ordinary
+from gatelist.config.documents import Document, parse_json, read_text
 from gatelist.config.loader import anchored
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
@@ -21,7 +21,6 @@ def exact_text(path: Path, name: str) -> str | None:
     if not os.path.lexists(path):
         return None
     read_text(path, name)  # for its located errors
-    require_ordinary(path, str(path))
     return path.read_bytes().decode()
 
 

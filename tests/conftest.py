@@ -49,7 +49,7 @@ def load(write):
     """Write gatelist.yaml and load the project."""
     from gatelist import Project
 
-    return lambda text: Project.load(write("gatelist.yaml", text))
+    return lambda text: Project.load(write("gatelist.yaml", text or "{}"))
 
 
 @pytest.fixture

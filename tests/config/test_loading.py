@@ -182,7 +182,7 @@ def test_bare_lists_load_with_a_warning(load, caplog):
 
 
 def test_the_policy_is_found_by_argument_then_variable_then_folder(write, tmp_path, monkeypatch):
-    near, named = write("gatelist.yaml"), write("other/team.yaml")
+    near, named = write("gatelist.yaml", "{}"), write("other/team.yaml", "{}")
     monkeypatch.chdir(write("deep/er/file").parent)
     assert Project.load().file == near
     monkeypatch.setenv("GATELIST_CONFIG", str(named))

@@ -38,6 +38,20 @@ def test_another_value_is_still_an_error(load, text):
         load(text)
 
 
+@pytest.mark.parametrize("name", ["gatelist.yaml", "policy.json"])
+@pytest.mark.parametrize("text", ["", " \n\n", "\ufeff", "COMMENT later\n"])
+def test_an_empty_policy_says_so(write, name, text):
+    file = write(name, text.replace("COMMENT", "//" if name.endswith("json") else "#"))
+    with pytest.raises(ConfigError, match=f"^{name}:1: .* is empty"):
+        Project.load(file)
+    assert Project.load(write(name, "{}")).agent_ids == ()
+
+
+def test_an_empty_policy_may_mark_the_root_for_agent_files(write):
+    write(".gatelist/agents/a.yaml", "{}")
+    assert Project.load(write("gatelist.yaml")).agent_ids == ("a",)
+
+
 @pytest.mark.parametrize(
     ("opening", "closing"),
     [("---", "---"), ("---", "----"), ("---", "-" * 40), ("-----", "----- "), ("---", "...")],

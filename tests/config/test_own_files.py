@@ -21,6 +21,7 @@ ELSEWHERE = [
     "~/.codex/.env",
     "~/.codex/rules/default.rules",
     "~/.codex/work.config.toml",
+    "~/.codex/new.config.toml",
     "~/.gemini/trustedFolders.json",
     "~/.config/opencode/tools/run.ts",
     "/etc/claude-code/managed-settings.d/a.json",
@@ -61,6 +62,14 @@ def may_write(load, tmp_path_factory, monkeypatch):
 @pytest.mark.parametrize("path", IN_A_PROJECT + ELSEWHERE)
 def test_what_a_client_runs_or_obeys_cannot_be_written(may_write, path):
     assert not may_write(path)
+
+
+@pytest.mark.parametrize("folder", ["packages/api", ".claude/worktrees/fix", ".."])
+def test_the_same_files_are_protected_wherever_a_client_may_start(may_write, folder):
+    assert [path for path in IN_A_PROJECT if may_write(f"{folder}/{path}")] == []
+    assert not may_write(f"{folder}/.codex")
+    assert may_write(f"{folder}/.claude/skills/a/SKILL.md")
+    assert may_write(f"{folder}/package.json")
 
 
 @pytest.mark.parametrize("path", EVERYDAY)

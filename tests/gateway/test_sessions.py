@@ -102,3 +102,12 @@ async def test_reload_does_not_revive_a_closed_gateway(gateway):
 
     assert not gateway.pool.servers
     assert not gateway.serving
+
+
+async def test_an_ask_that_cannot_stand_still_has_a_field_to_answer(gateway):
+    first = (await call(gateway, "ada", "bank__pay", {}).get())["result"]
+
+    (question,) = first["inputRequests"].values()
+
+    form = question["params"]["requestedSchema"]
+    assert (form["properties"]["scope"]["enum"], form["required"]) == (["once"], ["scope"])

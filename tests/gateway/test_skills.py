@@ -103,3 +103,20 @@ def test_call_judges_a_served_skill_as_the_gateway_does(server, policy, cli):
     assert cli("call", "a", "mcp:library/resources/skill://lint/SKILL.md").returncode == 0
     refused = cli("call", "a", "mcp:library/resources/skill://review/ship/SKILL.md")
     assert "skills.categories" in refused.stderr
+
+
+def test_a_skill_for_people_is_a_prompt_and_no_choice_of_the_models(policy, write, connect, audit):
+    policy()
+    write(".agents/skills/launch/SKILL.md", "---\ndisable-model-invocation: true\n---\nCount down.")
+    write(".agents/skills/launch/steps.md", "Ten.")
+    write(".agents/skills/tidy/SKILL.md", "---\ndescription: Tidies.\n---\nSweep.")
+    client = connect()
+
+    (tool,) = client.request("tools/list")["result"]["tools"]
+    assert "launch" not in tool["description"]
+    assert "tidy" in tool["description"]
+    for arguments in ({"name": "launch"}, {"name": "launch", "file": "SKILL.md"}):
+        assert "only a person" in refusal(client.call("skill", **arguments))
+    assert "launch" in client.names("prompts")
+    assert "Count down." in str(client.request("prompts/get", name="launch")["result"])
+    assert [verdict for _, verdict in audit()] == ["deny", "deny", "allow"]

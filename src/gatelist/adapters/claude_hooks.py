@@ -11,7 +11,7 @@ from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 from gatelist.adapters.gate import Gate, refusal_text
 from gatelist.catalog.requests import RequestBuilder
-from gatelist.clients.hook.event import TYPED_COMMAND, Event
+from gatelist.clients.hook.event import SKILL_SHELL, TYPED_COMMAND, Event
 from gatelist.clients.hook.identity import Choice, Identity
 from gatelist.clients.hook.judge import judge, report
 from gatelist.config.documents import read_text
@@ -51,7 +51,8 @@ class Hooks:
     def added_to(self, hooks: Mapping[Any, list[HookMatcher]]) -> dict[Any, list[HookMatcher]]:
         before = HookMatcher(hooks=[self._before], timeout=TIMEOUT, on_failure="block")
         after = HookMatcher(hooks=[self._after])
-        ours = {"PreToolUse": before, TYPED_COMMAND: before, "PostToolUse": after}
+        ours = dict.fromkeys(("PreToolUse", SKILL_SHELL, TYPED_COMMAND), before)
+        ours["PostToolUse"] = after
         return {**hooks, **{event: [*hooks.get(event, ()), ours[event]] for event in ours}}
 
     async def _before(self, fields: Any, call_id: str | None, context: Any) -> Any:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+from gatelist.adapters.hosted import native_tools_like
 from gatelist.catalog.requests import RequestBuilder
 from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Cause, Decision
@@ -134,11 +135,16 @@ class Gate:
 
     def hosted_tool(self, name: str) -> Tool:
         """One that the provider runs. No call of it can be checked, so no check may apply."""
-        tool = self.tool(name)
-        rules = (rule for layer in self.policy.layers for rule in layer.rules_on(tool.key))
-        if any(rule.restricts for rule in rules) or self.policy.hooks("before_tool", tool.key):
-            return self.withheld(name, "the provider runs it, so rules and hooks cannot apply")
-        return tool
+        tool, policy = self.tool(name), self.policy
+        alike = [] if name in self._keys else [f"tools:{ours}" for ours in native_tools_like(name)]
+        for key in (tool.key, *alike):
+            rules = (rule for layer in policy.layers for rule in layer.rules_on(key))
+            if any(rule.restricts for rule in rules) or policy.hooks("before_tool", key):
+                return self.withheld(name, "the provider runs it, so rules and hooks cannot apply")
+        # Allow-lists take the tool's own name, and `disabled` takes ours too.
+        refusals = (policy.decide(key, bookkeeping=True) for key in alike)
+        refusal = next((each for each in refusals if each.denied), None)
+        return tool if refusal is None else tool.refused(refusal.reason, refusal.source)
 
     def withheld(self, name: str, reason: str) -> Tool:
         """A tool that cannot be judged. The policy cannot say why it is gone, so the log does."""

@@ -3,7 +3,7 @@
 Put it last in the list, so that it sees what the other middleware leave.
 """
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, TypeVar, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
@@ -12,6 +12,7 @@ from langchain_core.tools import BaseTool
 
 from gatelist.adapters.gate import Gate, Settings, Tool, refusal_text
 from gatelist.policy.decision import Decision
+from gatelist.policy.errors import GatelistError
 
 __all__ = ["Gatelist"]
 
@@ -80,6 +81,12 @@ class Gatelist(AgentMiddleware[Any, Any]):
         return result
 
     def _screened(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        for bound in map(self.gate.listed, map(self._identify, _bound_to_model(request))):
+            if bound.refusal:
+                raise GatelistError(
+                    f"The tool '{bound.name}' is bound to the model, where it cannot be withheld"
+                    f" ({bound.refusal}). Give it to the agent instead."
+                )
         tools, notice = self.gate.screen(map(self._identify, request.tools))
         self._running = {tool.server for tool in tools if tool.server}
         kept = [each for each, tool in zip(request.tools, tools, strict=True) if not tool.refusal]
@@ -98,10 +105,7 @@ class Gatelist(AgentMiddleware[Any, Any]):
 
     def _identify(self, tool: BaseTool | dict[str, Any]) -> Tool:
         if isinstance(tool, dict):
-            name = tool.get("name") or tool.get("type") or next(iter(tool), "")
-            if tool.get("type") in ("mcp", "mcp_toolset"):
-                return self.gate.withheld(name, "the provider would call the server unseen")
-            return self.gate.hosted_tool(tool.get("function", {}).get("name") or name)
+            return self._hosted(tool)
         metadata = tool.metadata or {}
         # A server that gives no name and no hints leaves no metadata on its tools.
         made_by = getattr(getattr(tool, "coroutine", None), "__module__", "")
@@ -110,6 +114,29 @@ class Gatelist(AgentMiddleware[Any, Any]):
         server, own_name = metadata.get(_ORIGIN, ("", ""))
         hints = metadata.get("mcp", {}).get("tool", {}).get("annotations", {})
         return self.gate.mcp_tool(tool.name, server, own_name, hints.get("read_only_hint") is True)
+
+    def _hosted(self, spec: dict[str, Any]) -> Tool:
+        name = spec.get("function", {}).get("name") or spec.get("name") or spec.get("type")
+        if spec.get("type") in ("mcp", "mcp_toolset") or "mcp_servers" in spec:
+            return self.gate.withheld(name or "mcp", "the provider would call the server unseen")
+        # Google's form has a key for each tool.
+        tools = [
+            self.gate.listed(self.gate.hosted_tool(each)) for each in ([name] if name else spec)
+        ]
+        return max(tools or [self.gate.hosted_tool("")], key=lambda tool: bool(tool.refusal))
+
+
+def _bound_to_model(request: ModelRequest[Any]) -> Iterator[dict[str, Any]]:
+    """The provider's tools that reach it beside the request's own list."""
+    bound = getattr(request.model, "kwargs", {})
+    model = getattr(request.model, "bound", request.model)
+    for settings in (bound, getattr(model, "model_kwargs", None) or {}, request.model_settings):
+        listed = (each for each in settings.get("tools") or () if isinstance(each, dict))
+        yield from (each for each in listed if each.get("type") != "function")
+        if settings.get("web_search_options") is not None:
+            yield {"type": "web_search"}
+        if settings.get("mcp_servers") or getattr(model, "mcp_servers", None):
+            yield {"type": "mcp"}
 
 
 def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:

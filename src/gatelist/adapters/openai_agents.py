@@ -10,6 +10,8 @@ from typing import Any, ClassVar, TypeVar, Unpack, cast
 
 import agents
 from agents import Agent, FunctionTool, Handoff, RunContextWrapper, ToolGuardrailFunctionOutput
+from agents.sandbox.capabilities import Memory, Skills
+from agents.sandbox.capabilities.tools import ExecCommandTool, ViewImageTool, WriteStdinTool
 from agents.tool import ToolOriginType, get_function_tool_origin
 
 from gatelist.adapters.gate import Gate, Settings, Tool, refusal_text
@@ -25,6 +27,7 @@ _HOSTED = (
     agents.ImageGenerationTool,
     agents.ToolSearchTool,
 )
+_IN_SANDBOX = (ExecCommandTool, ViewImageTool, WriteStdinTool)
 # What the SDK calls a server that was given no name.
 _UNNAMED = re.compile(r"(stdio|sse|streamable_http): ")
 _DELEGATE, _UNGATED = "gatelist_delegate", "gatelist_ungated"
@@ -48,6 +51,7 @@ class _Gated(Agent[Any]):
     async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[agents.Tool]:
         if self.mcp_config.get("include_server_in_tool_names"):
             raise GatelistError("include_server_in_tool_names hides the tools' own names.")
+        self._refuse_ungated_capabilities()
         offered = await super().get_all_tools(run_context)
         running = (server.name for server in self.mcp_servers)
         tools, self.notice = self.gate.screen(map(self._identify, offered), running)
@@ -74,11 +78,22 @@ class _Gated(Agent[Any]):
         closed = bool(self.notice)
         self.handoffs = [_gated_handoff(self.gate, each, closed) for each in self.handoffs]
 
+    def _refuse_ungated_capabilities(self) -> None:
+        limits_skills = any(layer.limits_skills for layer in self.gate.policy.layers)
+        for each in getattr(self, "capabilities", ()):
+            if isinstance(each, Skills) and limits_skills:
+                raise GatelistError("The Skills capability would show the skills that are denied.")
+            if isinstance(each, Memory) and each.generate is not None:
+                raise GatelistError("Memory's own agents would run ungated. Give it generate=None.")
+
     def _identify(self, tool: agents.Tool) -> Tool:
         if isinstance(tool, _HOSTED):
             return self.gate.hosted_tool(tool.name)
         if not isinstance(tool, FunctionTool):
             return self.gate.withheld(tool.name, "the SDK has no way to check its calls")
+        if isinstance(tool, _IN_SANDBOX):
+            # Its paths are the sandbox's, which a rule on the project's cannot place.
+            return self.gate.hosted_tool(tool.name)
         if _DELEGATE in vars(tool):
             return Tool(tool.name, f"agents:{vars(tool)[_DELEGATE][0].policy.agent}")
         origin = get_function_tool_origin(tool)

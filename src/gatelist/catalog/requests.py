@@ -6,6 +6,8 @@ from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
+from gatelist.config.loader import shown_name
+from gatelist.inventory.skills import SKILL_FILE
 from gatelist.policy.decision import Cause, Decision
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.keys import Item, Kind, parse_key
@@ -77,6 +79,9 @@ class RequestBuilder:
                 read_only = item.kind is Kind.MCP_TOOL and self._says_read_only(item)
             if item.kind is Kind.SKILL and arguments and arguments.get("file"):
                 folder = self.policy.around.folder_of(item)
+            if item.kind is Kind.SKILL and not (request.by_person or request.skill):
+                request = self._unless_for_people(request, item.name)
+                key, arguments, _, _, *rest, _ = request
             cwd = folder or (os.path.join(self._root, cwd) if cwd else self._root)
         except Exception as error:  # noqa: BLE001
             return request.refused(f"the call cannot be checked: {error}", cause=Cause.ERROR)
@@ -99,6 +104,14 @@ class RequestBuilder:
 
         spec = self.project.servers_of(self.policy.agent).get(server)
         return self._lock.get(pin_name(self.project, self.policy.agent, spec) if spec else server)
+
+    def _unless_for_people(self, request: Request, name: str) -> Request:
+        skill = self.project.skills.get(name)
+        if not (skill and skill.for_people):
+            return request
+        source = f"{shown_name(skill.folder / SKILL_FILE, self.project.root)}:1"
+        reason = "only a person can choose this skill, as it says disable-model-invocation"
+        return request.refused(reason, source, Cause.PROJECT)
 
     def _look_up(self, key: str) -> tuple[Item, str | None, str]:
         """The item, its server's own folder, and why its pin holds it back."""

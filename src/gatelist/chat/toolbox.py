@@ -117,7 +117,7 @@ class Toolbox:
     def _skill(self, arguments: Arguments | None) -> Tool:
         name = skill_tool.TOOL_NAME
         if arguments is None:
-            return Tool(name, self._skills.skills[0].key)
+            return Tool(name, self._skills.for_model[0].key)
         request = self._skills.request(arguments)
         if request.refusal is None:
             return Tool(name, request.key)

@@ -134,6 +134,15 @@ RESOURCE_TOOLS: Mapping[str, frozenset[str]] = {
     ),
 }
 
+# Tools that keep their own key, and also do what one of ours does to the file in an argument.
+FILE_ARGUMENTS: Mapping[tuple[str, str], Mapping[str, str]] = {
+    ("claude", "Artifact"): {"file_path": "read", "file_paths": "read", "out_dir": "write"},
+    ("claude", "LSP"): {"filePath": "read"},
+    ("claude", "Projects"): {"local_path": "read"},
+    ("claude", "Workflow"): {"scriptPath": "read"},
+    ("opencode", "lsp"): {"filePath": "read"},
+}
+
 # The rest of the clients' tools, past and present. They are judged under these same names.
 OTHER_TOOLS: Mapping[str, list[str]] = {
     client: names.split()

@@ -194,6 +194,9 @@ def build_config(
         if profile.get("id") not in (None, "", name):
             raise ConfigError(f"the id '{profile['id']}' must be '{name}', or left out.", source)
         agents[name] = compiler.compiled(f"agent {name}", {**profile, "id": name}, where)
+    if document.value is None and not agents:
+        message = "the policy file is empty. Write it, or remove it and run `gatelist init`."
+        raise ConfigError(message, document.source())
     profiles = Profiles(
         own_ceiling,
         channels,

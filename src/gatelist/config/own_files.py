@@ -99,6 +99,7 @@ def own_files(config: Config, plugin_folders: Iterable[Path]) -> OwnFiles:
     return OwnFiles(
         tuple(dict.fromkeys(map(str, paths))),
         names=(POLICY_FILE,),
+        wiring=PROJECT_WIRING,
         pointers=tuple(os.fspath(path) for each in policies for path in each.pointers),
     )
 

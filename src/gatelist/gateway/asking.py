@@ -27,6 +27,7 @@ _SCOPE = {
     "default": "once",
     "description": "This call alone, or all that this rule asks about until the client closes.",
 }
+_ONCE = {**_SCOPE, "enum": ["once"], "description": "This call alone."}
 
 
 async def settle(
@@ -74,7 +75,9 @@ def question(ask: Ask) -> Json:
     lines = [f"Allow agent '{ask.agent}' to use {_shown(ask.key)}?"]
     lines += [f"  {_shown(name)}: {_shown(value)}" for name, value in ask.arguments.items()]
     lines.append(f"{ask.decision.reason} ({ask.decision.source})")
-    schema = {"type": "object", "properties": {"scope": _SCOPE} if ask.can_stand else {}}
+    # There is always a field, because Codex accepts a form with none without asking anyone.
+    scope = _SCOPE if ask.can_stand else _ONCE
+    schema = {"type": "object", "properties": {"scope": scope}, "required": ["scope"]}
     return {"message": "\n".join(lines), "requestedSchema": schema}
 
 

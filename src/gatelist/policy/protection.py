@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from gatelist.policy.call import Call
 from gatelist.policy.checkouts import with_twins
@@ -28,6 +29,9 @@ class Protection:
         self._folders = tuple(f"{path}/" for path in self._paths)
         self._holders = {folder for path in self._paths for folder in _ancestors(path)}
         self._pointers = {self._fold(path) for path in own.pointers}
+        self._wiring: dict[str, list[str]] = {}
+        for folder, _, name in (self._fold(each).partition("/") for each in own.wiring):
+            self._wiring.setdefault(folder, []).append(name or "*")
         self._checkouts = [self._fold(folder) for folder in around.checkouts]
         self._source = around.source
 
@@ -52,7 +56,7 @@ class Protection:
         for spelling in with_twins(spellings, self._checkouts, self._root):
             if spelling in self._paths or spelling.startswith(self._folders):
                 return True
-            if posixpath.basename(spelling) in self._names:
+            if posixpath.basename(spelling) in self._names or self._is_wiring(spelling):
                 return True
             # Much names a folder only to work in it, as `repo_path: .` does. But `.claude` and
             # its kin hold little else than settings.
@@ -62,6 +66,15 @@ class Protection:
             if spelling in self._holders and (is_lost or is_settings):
                 return True
         return False
+
+    def _is_wiring(self, path: str) -> bool:
+        """A client's folder counts too, since one that is moved into place brings its files."""
+        parts = (path if (inside := within(path, self._root)) is None else inside).split("/")
+        return any(
+            inner is None or any(_is_named(inner, name) for name in self._wiring[part])
+            for part, inner in zip(parts, [*parts[1:], None], strict=True)
+            if part in self._wiring
+        )
 
     def _file_step(self, call: Call, path: str) -> Step:
         shown = call.shown(call.spellings(path)[0])
@@ -82,6 +95,10 @@ def _may_write(call: Call, traits: Traits) -> bool:
     if call.item.kind is Kind.TOOL:
         return call.item.name not in (*READ_ONLY_TOOLS, "web_fetch") and not traits.read_only
     return call.item.kind is Kind.MCP_TOOL and not traits.read_only
+
+
+def _is_named(name: str, glob: str) -> bool:
+    return fnmatchcase(name, glob) if "*" in glob else name == glob
 
 
 def _ancestors(path: str) -> Iterator[str]:

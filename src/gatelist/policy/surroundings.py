@@ -66,6 +66,8 @@ class OwnFiles(NamedTuple):
     names: tuple[str, ...] = ()
     # Git's files that tie a linked worktree to its policy. They may go only with that worktree.
     pointers: tuple[str, ...] = ()
+    # `NAME` or `FOLDER/GLOB`, in any folder: a client reads those of the folder where it starts.
+    wiring: tuple[str, ...] = ()
 
 
 class Surroundings(NamedTuple):

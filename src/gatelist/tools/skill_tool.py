@@ -41,19 +41,23 @@ class SkillTool:
 
     @cached_property
     def skills(self) -> list[Skill]:
-        """The skills that this agent may see."""
+        """The skills that a person may choose for this agent."""
         return list(filter(self._has, self._library))
+
+    @cached_property
+    def for_model(self) -> list[Skill]:
+        return [skill for skill in self.skills if not skill.for_people]
 
     def catalogue(self) -> str:
         return "\n".join(map(catalogue_line, self.skills))
 
     def definition(self) -> dict[str, Any] | None:
         """The MCP tool, or None for an agent that has no skills."""
-        if not self.skills:
+        if not self.for_model:
             return None
         return {
             "name": TOOL_NAME,
-            "description": _PREAMBLE + self.catalogue(),
+            "description": _PREAMBLE + "\n".join(map(catalogue_line, self.for_model)),
             "inputSchema": {
                 "type": "object",
                 "properties": {
@@ -86,7 +90,7 @@ class SkillTool:
         except SkillError as error:
             return request.refused(str(error))
         if skill is None:
-            close = nearest(typed, (skill.name for skill in self.skills))
+            close = nearest(typed, (skill.name for skill in self.for_model))
             mistake = "there is no such skill" + (f"; did you mean '{close}'?" if close else "")
         else:
             request, mistake = (
@@ -108,7 +112,9 @@ class SkillTool:
         listing = "".join(f"\n- {name}" for name in self._files(skill))
         if not listing:
             return skill.body
-        return f"{skill.body}\n\nThe skill's other files, which the skill tool reads:{listing}"
+        # The tool cannot know that a person has chosen the skill.
+        where = f"in {skill.folder}" if skill.for_people else "which the skill tool reads"
+        return f"{skill.body}\n\nThe skill's other files, {where}:{listing}"
 
     def expand(self, key: str, task: str = "") -> str:
         """The user's turn for `/skill NAME TASK`."""

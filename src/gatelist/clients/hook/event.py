@@ -9,6 +9,8 @@ Json = Mapping[str, Any]
 
 TOOL_EVENTS = ("PreToolUse", "BeforeTool")
 RESULT_EVENTS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
+# A line that a Claude Code skill runs as it loads. The event has the fields of a call of `Bash`.
+SKILL_SHELL = "PreSkillShellCommand"
 TYPED_COMMAND = "UserPromptExpansion"
 TYPED_PROMPT = "UserPromptSubmit"
 # What opencode gives a plugin, for one that passes it on as it is.
@@ -34,7 +36,13 @@ class Event:
         self.client = client
         self.fields: Json = fields
         self.name = self.text("hook_event_name") or TOOL_EVENTS[0]
-        if self.name not in (*TOOL_EVENTS, *RESULT_EVENTS, TYPED_COMMAND, TYPED_PROMPT):
+        if self.name not in (
+            *TOOL_EVENTS,
+            *RESULT_EVENTS,
+            SKILL_SHELL,
+            TYPED_COMMAND,
+            TYPED_PROMPT,
+        ):
             raise BadEvent(f"the hook does not handle the event '{self.name}'")
         self.is_result = self.name in RESULT_EVENTS
         self.conversation = self.text("session_id")

@@ -23,10 +23,12 @@ class Choice(NamedTuple):
 
     agent: str | None = None
     default: str | None = None
+    # A name that an agent may have planted. Its limits bind as well, but it lifts none.
+    doubted: str | None = None
 
 
 class Identity:
-    """`policies` has more than one only where it is not known which agent started a sub-agent."""
+    """`policies` has more than one only where it is not known which agent is meant."""
 
     def __init__(self, project: Project, event: Event, choice: Choice) -> None:
         self._project = project
@@ -36,6 +38,8 @@ class Identity:
         self._conversation = ConversationNotes(project.state_dir, event.client, event.conversation)
         self._chains = self._delegates() if self._id else [self._of_main_thread()]
         self.policies = [self._policy(chain) for chain in self._chains]
+        if choice.doubted not in (None, *(each.agent for each in self.policies)):
+            self.policies.append(project.policy(str(choice.doubted)))
 
     def remember_delegation(self, name: str) -> None:
         for chain in self._chains:

@@ -26,6 +26,10 @@ def with_our_paths(event: Event, ours: str) -> Json:
         pattern = re.split("[{(]", text_in(arguments, "pattern"))[0]
         if start := os.path.dirname(literal_prefix(pattern)):
             paths.append(os.path.join(paths[0], start))
+    if ours == "grep":
+        from gatelist.clients.hook.filters import files_singled_out
+
+        paths += files_singled_out(arguments, paths[0], event.cwd or ".")
     if (event.client, event.tool) == ("gemini", "read_many_files"):
         paths += _expanded(texts_in(arguments, "include") + texts_in(arguments, "paths"), event.cwd)
     if (event.client, event.tool) == ("gemini", "replace") and arguments.get("old_string"):
@@ -43,6 +47,18 @@ def creates_file(edit: Json, cwd: str | None) -> bool:
     first = parts[0] if isinstance(parts, list) and parts and isinstance(parts[0], dict) else edit
     replaces_nothing = "" in (first.get("old_string"), first.get("oldString"))
     return replaces_nothing and not os.path.exists(os.path.join(cwd or ".", text_in(edit, "path")))
+
+
+def own_plan(event: Event) -> str:
+    """The name of the plan file that a call of Claude Code's is about, if it is about no other."""
+    given = {path for name in _PATH_NAMES if (path := text_in(event.arguments, name))}
+    if len(given) != 1 or not (path := given.pop()).endswith(".md") or "\0" in path:
+        return ""
+    settings = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    path, name = os.path.join(event.cwd or "", os.path.expanduser(path)), os.path.basename(path)
+    # Through a link of either kind, it would be another file.
+    is_there = os.path.realpath(path) == os.path.join(os.path.realpath(settings), "plans", name)
+    return name if is_there and not (os.path.exists(path) and os.stat(path).st_nlink > 1) else ""
 
 
 def spellings(path: str, client: str) -> list[str]:

@@ -88,6 +88,8 @@ def _own_tool(event: Event, builder: RequestBuilder) -> list[Request]:
         return [typed_input_request(event)]
     if tool in names.TOOLS[event.client]:
         return _native(event, ours)
+    if (event.client, tool) in names.FILE_ARGUMENTS:
+        return _with_files(event, tool)
     bookkeeping = tool in names.BOOKKEEPING[event.client]
     # A bookkeeping tool writes no file, whatever paths its arguments mention.
     return [
@@ -99,6 +101,21 @@ def _own_tool(event: Event, builder: RequestBuilder) -> list[Request]:
             bookkeeping=bookkeeping,
         )
     ]
+
+
+def _with_files(event: Event, tool: str) -> list[Request]:
+    from gatelist.clients.hook.paths import spellings
+
+    # What it may write is judged as `write`, so the tool itself need not count as writing.
+    requests = [Request(f"tools:{tool}", event.arguments, event.cwd, read_only=True)]
+    for name, ours in names.FILE_ARGUMENTS[event.client, tool].items():
+        given = texts_in(event.arguments, name)
+        paths = [each for path in given for each in spellings(path, event.client)]
+        if name.endswith("_dir"):
+            paths = [f"{folder}/file" for folder in paths]
+        if paths:
+            requests.append(Request(f"tools:{ours}", {"paths": paths}, event.cwd, implied=True))
+    return requests
 
 
 def _skill_call(event: Event) -> tuple[str, Json]:
@@ -113,6 +130,12 @@ def _skill_call(event: Event) -> tuple[str, Json]:
 
 
 def _native(event: Event, ours: str) -> list[Request]:
+    if event.client == "claude" and event.text("permission_mode") in ("plan", ""):
+        from gatelist.clients.hook.paths import own_plan
+
+        if ours in ("read", "write", "edit") and (plan := own_plan(event)):
+            # Leaving plan mode hands in this file, so the two stand or fall together.
+            return [Request("tools:ExitPlanMode", {"plan": plan}, event.cwd, bookkeeping=True)]
     requests = [Request(f"tools:{ours}", each, event.cwd) for each in _in_our_words(event, ours)]
     if ours == "edit":
         from gatelist.clients.hook.paths import creates_file

@@ -55,5 +55,7 @@ def _goes_by(typed: str, name: str, declared_name: str) -> bool:
 
 
 def _name_line(file: Path) -> str:
+    if not file.is_file():
+        return ""
     found = re.search(rb"(?m)^name:[ \t\"']*([^\s\"']+)", file.read_bytes())
     return found[1].decode(errors="replace") if found else ""

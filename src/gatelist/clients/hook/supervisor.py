@@ -39,8 +39,11 @@ def supervise(client: str, options: "Mapping[str, str | None]") -> int:
         _log_apart(client, options, message)
     except BaseException as error:  # noqa: BLE001
         message = _failure(error)
-    try:  # noqa: SIM105
+    try:
         os.write(2, b"gatelist: " + message + b"\n")
+        if client == "claude" and "CLAUDE_PROJECT_DIR" in os.environ:
+            # Given only stderr, Claude Code puts the hook's whole command before the reason.
+            os.write(1, b'{"decision": "block", "reason": "gatelist: %s"}\n' % _in_json(message))
     except OSError:
         pass
     return DENY
@@ -77,6 +80,11 @@ def _failure(error: BaseException) -> bytes:
 
 def _encoded(text: str) -> bytes:
     return text[:4000].replace("\0", "").encode(errors="backslashreplace")
+
+
+def _in_json(text: bytes) -> bytes:
+    """The json module would cost this process more than all its other imports."""
+    return b"".join(b"\\u%04x" % c if c < 32 or c in b'"\\' else b"%c" % c for c in text)
 
 
 def _from_child(work: "Callable[[Callable[[bytes], object]], bytes]", timeout: float) -> bytes:

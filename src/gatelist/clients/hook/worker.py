@@ -65,6 +65,11 @@ class Worker:
             raise ValueError("one of the hook's options is empty")
         load = partial(load_project, find_policy_file(self._options.get("config")))
         choice = Choice(self._agent, self._options.get("default_agent"))
+        if choice.agent and not self._options.get("agent") and self._client in ("codex", "gemini"):
+            from gatelist.clients.hook.dotenv import is_in_dotenv
+
+            if is_in_dotenv("GATELIST_AGENT", event):
+                choice = choice._replace(agent=None, doubted=choice.agent)
         return reply_to(event, load, choice, deadline, before_waiting)
 
     def log_failure(self, reason: str) -> None:

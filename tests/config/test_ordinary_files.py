@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from gatelist import ConfigError
+from gatelist import ConfigError, Project
 
 RULE = "agents: {a: {rules: [{pattern: 'tools:bash', action: %s}]}}"
 SKILLS = ".agents/skills"

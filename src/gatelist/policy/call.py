@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gatelist.policy.shell import Command, Line
 
 MAX_SUBJECTS = 20_000
+READ = Item("tools:read", Kind.TOOL, "read")
 WRITE = Item("tools:write", Kind.TOOL, "write")
 EDIT = Item("tools:edit", Kind.TOOL, "edit")
 _MAX_SHOWN = 200
@@ -204,7 +205,7 @@ class Call:
         """What its programs and redirections are known to change, in every spelling."""
         paths = [path for each in self.commands for path in (*each.writes, *each.redirects) if path]
         found = [each for path in paths for each in self.spellings(path)]
-        for tree in self.cleared:
+        for tree in filter(self.around.files.is_dir, self.cleared):
             left = len(paths) + 2 * MAX_ENTRIES - len(found)
             found += entries_beneath(tree, self.around.files, min(left, MAX_ENTRIES))
         return list(dict.fromkeys(found))
@@ -213,8 +214,7 @@ class Call:
     def cleared(self) -> Sequence[str]:
         """The folders that it removes, moves or overwrites with all that they hold."""
         trees = (path for c in self.commands for path in set(c.destroys).intersection(c.writes))
-        spelled = {each for path in trees for each in self.spellings(path)}
-        return sorted(filter(self.around.files.is_dir, spelled))
+        return sorted({each for path in trees for each in self.spellings(path)})
 
     def redirections(self) -> Iterator["Call"]:
         """Each redirection to a file, as the call of `write` that it amounts to."""

@@ -9,11 +9,12 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from gatelist.policy.arguments import Arguments
-from gatelist.policy.call import Call
+from gatelist.policy.call import EDIT, READ, WRITE, Call
 from gatelist.policy.decision import STRICTNESS, Cause, Decision, Step, Verdict
 from gatelist.policy.keys import Item, Kind, mcp_tool_key, parse_key
 from gatelist.policy.layers import Profiles, Stack
 from gatelist.policy.lists import BUILT_IN_TOOLSETS, check_required
+from gatelist.policy.paths import within
 from gatelist.policy.patterns import as_list, match_any
 from gatelist.policy.profile import Profile
 from gatelist.policy.protection import Protection, runs_commands
@@ -26,8 +27,6 @@ from gatelist.policy.surroundings import NOWHERE, Hook, SkillFacts, Surroundings
 
 if TYPE_CHECKING:
     from gatelist.policy.spec import AgentSpec
-
-_READ = Item("tools:read", Kind.TOOL, "read")
 
 
 class Policy:
@@ -134,10 +133,18 @@ class Policy:
             cwd = self.around.folder_of(item)
         start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
         call = Call(item, arguments, start, self.around)
+        trail = self._judge_whole(call, traits)
+        if _worst(trail) and (looking := call.with_looks_as_paths()):
+            trail = min(trail, self._judge_whole(looking, traits), key=_worst)
+        return trail
+
+    def _judge_whole(self, call: Call, traits: Traits) -> list[Step]:
         trail = self._judge_call(call, traits)
-        if item.kind is Kind.SKILL and arguments.get("file"):
+        if call.item.kind is Kind.SKILL and call.arguments.get("file"):
             # A skill's file needs no `read` tool, but what `read` may not open is shut.
-            trail += [step for layer in self.layers for step in layer.path_limits(_READ, call)]
+            call.require_readable_paths()
+            files = [each for path in call.paths for each in call.spellings(path)]
+            trail += [step for each in self.layers for step in each.path_limits(READ, call, files)]
         return [*trail, *self._judge_writes(call)] if runs_commands(call, traits) else trail
 
     def _judge_writes(self, call: Call) -> Iterator[Step]:
@@ -147,8 +154,19 @@ class Policy:
                 yield step._replace(
                     subject=f"> {target}", reason=f"it writes {target}: {step.reason}"
                 )
+        for layer in self.layers if call.changed else ():
+            for item in (WRITE, EDIT):
+                changed = [*call.changed, *self._named_beneath(call, item)]
+                for step in layer.path_limits(item, call, changed):
+                    yield step._replace(reason=f"it changes the {step.subject}: {step.reason}")
         for layer in self.layers if call.unreadable else ():
             yield from layer.doubt_writes(call)
+
+    def _named_beneath(self, call: Call, item: Item) -> list[str]:
+        """What a rule names in a folder that goes whole, however deep and whether it exists."""
+        rules = (rule for layer in self.layers for rule in layer.rules_on(item.key))
+        starts = (each for rule in rules if call.cleared for each in rule.starts(call.around))
+        return [each for each in starts if any(within(each, top) for top in call.cleared)]
 
     def _unavailable(self, item: Item, traits: Traits, skill: SkillFacts | None) -> Step | None:
         """Refuses what the project does not give to this agent, whatever its profiles say."""
@@ -327,6 +345,10 @@ def resolve_tools(
     profile = Profile(f"agent {spec.id}", data, known, lambda *place: NOWHERE.source)
     profiles = Profiles(None, {}, {spec.id: profile}, NOWHERE.source)
     return Policy(profiles, NOWHERE, spec.id).resolve_tools(tools, wanted)
+
+
+def _worst(trail: Iterable[Step]) -> int:
+    return max(STRICTNESS[step.verdict] for step in trail)
 
 
 def _strictest(key: str, trail: Sequence[Step]) -> Decision:

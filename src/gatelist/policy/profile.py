@@ -1,6 +1,6 @@
 """One profile, compiled, and its verdict on a call: the lists, then the rules, then the mode."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gatelist.policy.arguments import Unreadable
@@ -10,7 +10,7 @@ from gatelist.policy.decision import STRICTNESS, Cause, Step, Verdict
 from gatelist.policy.keys import Item, Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
 from gatelist.policy.patterns import Patterns, literal_prefix
-from gatelist.policy.rules import Rule
+from gatelist.policy.rules import Rule, by_path_alone
 from gatelist.policy.surroundings import Hook, Traits
 
 DEFAULT_HOOK_TIMEOUT = 10.0
@@ -135,11 +135,13 @@ class Profile:
         steps = [self._step(item, item.key, each) for each in _possible(rules, by_lists)]
         return [min(reversed(steps), key=lambda step: STRICTNESS[step.verdict])]
 
-    def path_limits(self, item: Item, call: Call) -> list[Step]:
-        """What the item's rules on paths hold against the call, even for an agent without it."""
-        unmatched = _Finding(Verdict.ALLOW, UNLIMITED.reason, "", Cause.UNLIMITED)
-        steps = self._by_rules(self.rules_on(item.key), item, call, unmatched)
-        return [s for s in steps if s.cause is Cause.PATH_RULE and s.verdict is not Verdict.ALLOW]
+    def path_limits(self, item: Item, call: Call, paths: Iterable[str]) -> Iterator[Step]:
+        """What the item's rules hold against a call that reaches these paths by another tool."""
+        rules = by_path_alone(self.rules_on(item.key))
+        for path in paths if rules else ():
+            first = next((r for r in rules if not r.paths or r.covers(path, call.around)), None)
+            if first and first.restricts:
+                yield self._step(item, f"path {call.shown(path)}", _by(first))
 
     def _by_rules(
         self, rules: Sequence[Rule], item: Item, call: Call, by_lists: _Finding
@@ -204,7 +206,7 @@ def _findings(
     rules: Sequence[Rule], call: Call, subject: Subject, unmatched: _Finding
 ) -> list[_Finding]:
     """The first rule that holds and, if the shell line leaves that in doubt, the doubt."""
-    doubt = call.unreadable
+    doubt, cited = call.unreadable, None
     first = unmatched
     for rule in rules:
         try:
@@ -212,16 +214,18 @@ def _findings(
                 first = _by(rule)
                 break
             if not doubt and rule.could_hold(call, subject):
-                doubt = "a computed word could complete a restricted command"
+                doubt, cited = "a computed word could complete a restricted command", rule
         except Unreadable as error:
             reason = f"{error}, so the rule on {rule} denies"
             return [_by(rule)._replace(verdict=Verdict.DENY, reason=reason)]
     if doubt and first.verdict is not Verdict.DENY:
-        return [*_doubting(rules, call, subject, doubt), first]
+        return [*_doubting(rules, call, subject, doubt, cited), first]
     return [first]
 
 
-def _doubting(rules: Sequence[Rule], call: Call, subject: Subject, why: str) -> list[_Finding]:
+def _doubting(
+    rules: Sequence[Rule], call: Call, subject: Subject, why: str, cited: Rule | None
+) -> list[_Finding]:
     """An unreadable line could be any command on any path."""
     reason = f"the line cannot be checked, because {why}"
     asks: list[_Finding] = []
@@ -231,9 +235,9 @@ def _doubting(rules: Sequence[Rule], call: Call, subject: Subject, why: str) -> 
         if rule.action is Verdict.DENY and rule.catches_every_command:
             return [_Finding(Verdict.DENY, f"{reason}; {rule.reason}", rule.source, Cause.DOUBT)]
         if rule.restricts and (rule.commands or rule.paths):
-            asks.append(
-                _Finding(Verdict.ASK, f"{reason}; see the rule on {rule}", rule.source, Cause.DOUBT)
-            )
+            shown = cited or rule
+            why = f"{reason}; see the rule on {shown}"
+            asks.append(_Finding(Verdict.ASK, why, shown.source, Cause.DOUBT))
         elif rule.catches_every_command:
             return asks[:1] or ([_by(rule)] if rule.restricts else [])
     return asks[:1]

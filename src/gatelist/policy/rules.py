@@ -1,6 +1,6 @@
 """A rule and its conditions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -89,6 +89,13 @@ class Rule:
                 roots += [each for each in self.roots if each in (self.roots[0], around.root)]
         return any(self.paths.match(path, root, around.files) for root in roots)
 
+    def starts(self, around: Surroundings) -> list[str]:
+        """The literal part of each path pattern, as an absolute path."""
+        roots = dict.fromkeys([*self.roots, around.root]) if self.paths else {}
+        return [
+            path for root in roots if self.paths for path in self.paths.starts(root, around.files)
+        ]
+
     def _command_holds(self, call: Call, subject: Subject) -> bool:
         if not self.commands:
             return True
@@ -114,6 +121,21 @@ class Rule:
         if key not in call.findings:
             call.findings[key] = any(could_complete(command, glob) for glob in self.commands)
         return call.findings[key] and self.holds_for_host_and_args(call, subject)
+
+
+def by_path_alone(rules: Iterable[Rule]) -> list[Rule]:
+    """Of one tool's rules, those that say which files are closed, whoever opens them.
+
+    A catch-all counts after an allow on a path, which makes a list of the open ones. By itself it
+    takes the tool away and says nothing of files.
+    """
+    found: list[Rule] = []
+    for rule in rules:
+        if not rule.conditional:
+            return [*found, rule] if any(not each.restricts for each in found) else found
+        if rule.when.keys() == {"path"}:
+            found.append(rule)
+    return found
 
 
 def _host_pattern(pattern: str) -> str:

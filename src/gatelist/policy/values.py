@@ -30,7 +30,7 @@ class ValueCondition:
     ) -> None:
         self.name, self.restricts = name, restricts
         self._written = written
-        tests = written if isinstance(written, Mapping) else {"is": written}
+        tests: Mapping[str, Any] = written if isinstance(written, Mapping) else {"is": written}
         self.globs, self.any, self.all = (
             Patterns(_with_plain_numbers(tests[test]) if restricts else tests[test])
             if test in tests

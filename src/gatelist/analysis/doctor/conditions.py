@@ -8,6 +8,7 @@ from gatelist.analysis.findings import Finding
 from gatelist.config.own_files import hook_scripts
 from gatelist.policy.arguments import Unreadable
 from gatelist.policy.gitignore import compile_gitignore
+from gatelist.policy.paths import with_bracketed_names_escaped
 from gatelist.policy.patterns import literal_prefix
 from gatelist.policy.rules import Rule
 from gatelist.project import Project
@@ -22,6 +23,7 @@ def check_conditions(project: Project) -> Iterator[Finding]:
         for rule in profile.rules:
             for message in _faults(rule, project):
                 yield Finding("error" if rule.restricts else "warning", message, rule.source)
+            yield from _bracketed_names(rule)
         for hook in (hook for hooks in profile.hooks.values() for hook in hooks):
             scripts = hook_scripts(hook.command, project.root)
             if scripts and not any(map(os.path.exists, scripts)) and " -m " not in hook.command:
@@ -29,6 +31,17 @@ def check_conditions(project: Project) -> Iterator[Finding]:
                     f"the hook's script '{scripts[0].name}' does not exist, so the hook fails."
                 )
                 yield Finding("warning", message, hook.source)
+
+
+def _bracketed_names(rule: Rule) -> Iterator[Finding]:
+    for pattern in rule.when.get("path", ()):
+        if (escaped := with_bracketed_names_escaped(pattern)) != pattern:
+            does = "also covers" if rule.restricts else "does not cover that name, but"
+            message = (
+                f"the path '{pattern}' {does} names of one of the letters in its brackets. "
+                f"For the name with its brackets, write '{escaped}'."
+            )
+            yield Finding("warning", message, rule.source)
 
 
 def _faults(rule: Rule, project: Project) -> Iterator[str]:
@@ -39,8 +52,8 @@ def _faults(rule: Rule, project: Project) -> Iterator[str]:
     for pattern in rule.when.get("path", ()):
         if fault := _path_fault(pattern.removeprefix("!"), project):
             yield f"the path '{pattern}' {fault}"
-    for name, condition in rule.args.items():
-        for glob in condition.globs.written if condition.globs else ():
+    for name, value in rule.args.items():
+        for glob in value.globs.written if value.globs else ():
             if found := re.fullmatch(r"([<>]=?) *(-?[\d.]+)", glob):
                 test = {">": "gt", ">=": "ge", "<": "lt", "<=": "le"}[found[1]]
                 yield f"'{glob}' is a glob on {name}. Did you mean {{{test}: {found[2]}}}?"

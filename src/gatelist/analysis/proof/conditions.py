@@ -13,9 +13,11 @@ from gatelist.analysis.proof.solver import Solver
 from gatelist.analysis.proof.values import Values
 from gatelist.analysis.proof.words import Glob
 from gatelist.policy.rules import Rule
+from gatelist.policy.shell.matching import can_be_completed
 
 COMMAND = Text("command")  # as written; empty for the input of a whole block
 HOST = Text("host")
+UNPREFIXED = Text("unprefixed", many=True)  # less the variables that allow rules see past
 SPELLINGS = Text("spellings", many=True)
 COMPLETIONS = Text("completions", many=True)
 
@@ -39,7 +41,8 @@ class Conditions:
     def unusual(self) -> Formula:
         """Whether the call is disguised, computed, or has an argument of the wrong type."""
         texts = self._formulas.texts
-        return self._formulas.clause(texts.get(SPELLINGS, 0) | texts.get(COMPLETIONS, 0), self._odd)
+        disguised = texts.get(UNPREFIXED, 0) | texts.get(SPELLINGS, 0) | texts.get(COMPLETIONS, 0)
+        return self._formulas.clause(disguised, self._odd)
 
     def wrong_type(self, text: Text | str) -> Formula:
         """`text` is what a condition reads, or "path"."""
@@ -54,11 +57,12 @@ class Conditions:
             test = self._then(test, self._reading(HOST, rule.hosts.written))
         early, could_hold = test, FALSE
         if rule.paths:
-            test = self._then(test, self._path(rule.paths.written, rule.restricts, links))
+            test = self._then(test, self._path(rule.paths.readings, rule.restricts, links))
         if rule.commands:
             test = self._then(test, self._commands(rule))
         if rule.commands and rule.restricts:
-            completed = self._formulas.matches(COMPLETIONS, _command_globs(rule))
+            globs = [Glob(each) for each in _command_globs(rule) if can_be_completed(each)]
+            completed = self._formulas.matches(COMPLETIONS, globs)
             could_hold = self._formulas.all_of(completed, early.holds, -test.holds)
         return When(test, early, could_hold)
 
@@ -71,8 +75,9 @@ class Conditions:
         return Test(self._formulas.matches(text, map(Glob, patterns)), self.wrong_type(text))
 
     def _commands(self, rule: Rule) -> Test:
-        formulas, globs = self._formulas, _command_globs(rule)
+        formulas, globs = self._formulas, list(map(Glob, _command_globs(rule)))
         ways = [formulas.matches(COMMAND, globs)]
+        ways.append(formulas.matches(UNPREFIXED, globs))
         if rule.restricts:
             ways.append(formulas.matches(SPELLINGS, globs))
         return Test(formulas.any_of(*ways), self.wrong_type(COMMAND))
@@ -89,6 +94,6 @@ class Conditions:
         return flag
 
 
-def _command_globs(rule: Rule) -> list[Glob]:
+def _command_globs(rule: Rule) -> list[str]:
     bare = [pattern[:-2] for pattern in rule.commands if pattern.endswith(" *")]
-    return [Glob(pattern) for pattern in (*rule.commands, *bare)]
+    return [*rule.commands, *bare]

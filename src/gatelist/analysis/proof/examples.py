@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
-from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS
+from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS, UNPREFIXED
 from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
 from gatelist.analysis.proof.paths import paths_in
@@ -134,10 +134,17 @@ def _choices(model: Model, solution: Solution, rules: Sequence[Rule]) -> dict[st
 def _lines(solution: Solution) -> Iterator[str]:
     """Other spellings of the commands that the solution names."""
     for text, word in solution.texts.items():
-        if text in (COMMAND, SPELLINGS, COMPLETIONS):
+        if text in (COMMAND, UNPREFIXED, SPELLINGS, COMPLETIONS):
             line = word.replace("\0", _FILLER)
             program, _, rest = line.partition(" ")
-            yield from (line, f"X=1 {line}", f"/bin/{line}", f"{program} $x", f"{line} $x")
+            yield from (
+                line,
+                f"X=1 {line}",
+                f"CI=1 {line}",
+                f"/bin/{line}",
+                f"{program} $x",
+                f"{line} $x",
+            )
             yield from (f"{program} '{rest}'", f"{program} $x {rest}", f"{line}; eval $x")
 
 

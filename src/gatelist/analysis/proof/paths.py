@@ -14,7 +14,8 @@ from typing import NamedTuple
 from gatelist.analysis.proof.formulas import FALSE, TRUE, Formula, Formulas, Text
 from gatelist.analysis.proof.words import Glob
 from gatelist.policy.files import Files
-from gatelist.policy.paths import compile_gitignore, folded, normalise, within
+from gatelist.policy.gitignore import compile_gitignore
+from gatelist.policy.paths import folded, normalise, within
 from gatelist.policy.patterns import escape, is_literal, tokens
 
 _TYPED, _FOLDED = "path", "folded path"

@@ -15,13 +15,11 @@ from gatelist.analysis.proof.formulas import FALSE, TRUE, Case, Formula, constan
 from gatelist.analysis.proof.names import McpNames, Names, SkillNames, ToolNames
 from gatelist.analysis.proof.paths import KnownLinks
 from gatelist.analysis.proof.solver import Solver
-from gatelist.policy.call import WRITE
+from gatelist.policy.call import READ, WRITE
 from gatelist.policy.decision import Verdict
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import EDIT_KEYS, Profile
-from gatelist.policy.rules import Rule
-
-READ = "tools:read"
+from gatelist.policy.rules import Rule, by_path_alone
 
 
 class Restrictions(NamedTuple):
@@ -55,6 +53,7 @@ class Model:
         self.mcp, self.agents = McpNames(formulas), Names(formulas)
         self.namespaces: tuple[Names, ...] = (self.tools, self.skills, self.mcp, self.agents)
         self.skill_file = formulas.flag("a file of the skill")
+        self.changed_file = formulas.flag("a file that the line changes")
         self.limits = cache(self._limits)
         self.by_rules = cache(self._by_rules)
 
@@ -83,14 +82,20 @@ class Model:
     ) -> Restrictions:
         any_of = self.formulas.any_of
         closed = any_of(*(refusal.formula for refusal in names.refusals(profile)))
-        limits = Restrictions(
-            *(any_of(closed, formula) for formula in self.by_rules(profile, names, links))
-        )
+        denies, holds_back, *listed = self.by_rules(profile, names, links)
+        # A file that a line changes is a subject that the tool's own conditions never see.
+        own = -self.changed_file
+        in_calls = (self.formulas.all_of(own, each) for each in (denies, holds_back))
+        by_rules = (*map(any_of, in_calls, listed), *listed)
+        limits = Restrictions(*(any_of(closed, formula) for formula in by_rules))
         if names is self.skills:
-            denies, holds_back = self._on_a_skills_file(profile, links)
-            limits = limits._replace(
-                denies=any_of(limits.denies, denies),
-                holds_back=any_of(limits.holds_back, holds_back),
+            on_file = self._on_a_path(profile, READ.key, self.skill_file, links)
+            limits = Restrictions(*map(any_of, limits, (*on_file, FALSE, FALSE)))
+        if changes := [key for key in EDIT_KEYS if by_path_alone(profile.rules_on(key))]:
+            runs = self.formulas.all_of(self.changed_file, self._runs_commands(names))
+            on_files = [self._on_a_path(profile, key, runs, links) for key in changes]
+            limits = Restrictions(
+                *map(any_of, limits, *((*each, FALSE, FALSE) for each in on_files))
             )
         if not any(rule.restricts and rule.paths for rule in profile.rules_on(WRITE.key)):
             return limits
@@ -98,32 +103,33 @@ class Model:
         doubt = self.formulas.all_of(
             self.conditions.unreadable_line,
             -self.conditions.computed_write,
-            -self.mcp.read_only if names is self.mcp else TRUE,
+            self._runs_commands(names),
         )
         return limits._replace(
             denies=any_of(limits.denies, doubt if profile.mode == "dont_ask" else FALSE),
             holds_back=any_of(limits.holds_back, doubt),
         )
 
-    def _on_a_skills_file(
-        self, profile: Profile, links: KnownLinks | None
+    def _runs_commands(self, names: Names) -> Formula:
+        return -self.mcp.read_only if names is self.mcp else TRUE
+
+    def _on_a_path(
+        self, profile: Profile, key: str, reached: Formula, links: KnownLinks | None
     ) -> tuple[Formula, Formula]:
-        """The path rules of `read` hold there, whether or not the agent has `read`."""
+        """The key's rules on paths hold where another tool reaches one, with or without the key."""
         rules = [
             RuleFormulas(rule, TRUE, self.conditions.of(rule, links), _rank(rule))
-            for rule in profile.rules_on(READ)
+            for rule in by_path_alone(profile.rules_on(key))
         ]
 
         def stops(counts: Callable[[Rule], bool]) -> Formula:
             def decides(rule: Rule, when: When) -> tuple[Formula, Formula]:
-                holds, fails = when.whole
-                yes = self.formulas.all_of(holds, -fails) if rule.paths and counts(rule) else FALSE
-                return yes, self.formulas.any_of(holds, fails)
+                return (when.whole.holds, FALSE) if counts(rule) else (FALSE, when.whole.holds)
 
-            return self.formulas.all_of(self.skill_file, self._first(rules, decides))
+            return self.formulas.all_of(reached, self._first(rules, decides))
 
-        lifted = constant(profile.mode == "bypass")
-        return self._in_mode(profile, lifted, stops(_denies), FALSE, stops(_restricts))
+        lifts = profile.mode == "bypass" or (profile.mode == "accept_edits" and key in EDIT_KEYS)
+        return self._in_mode(profile, constant(lifts), stops(_denies), FALSE, stops(_restricts))
 
     def rules(
         self, profile: Profile, names: Names, links: KnownLinks | None = None

@@ -1,6 +1,7 @@
 """The calls on which one policy is looser than another. Each is replayed through `decide`."""
 
 import posixpath
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -11,13 +12,15 @@ from gatelist.analysis.proof.examples import ExampleItem, arguments, items
 from gatelist.analysis.proof.formulas import TRUE, Formula
 from gatelist.analysis.proof.names import Names
 from gatelist.analysis.proof.solver import Solution
-from gatelist.analysis.proof.verdicts import READ, Model, Restrictions
+from gatelist.analysis.proof.verdicts import Model, Restrictions
 from gatelist.analysis.proof.words import OutOfWork
+from gatelist.policy.call import READ
 from gatelist.policy.decision import STRICTNESS, Decision
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.keys import parse_key
 from gatelist.policy.patterns import escape
 from gatelist.policy.policy import Policy
+from gatelist.policy.profile import EDIT_KEYS
 
 MAX_WITNESSES = 20  # for each kind of key
 MAX_GUESSES = 6
@@ -55,6 +58,11 @@ def replay(
         if STRICTNESS[after.verdict] < STRICTNESS[before.verdict]:
             return Widening(each, call, before, after, installed)
     return None
+
+
+def _as_a_change(call: dict[str, Any]) -> list[dict[str, Any]]:
+    path = call.get("path")
+    return [{"command": f"rm {shlex.quote(path)}"}] if isinstance(path, str) else []
 
 
 class Comparison:
@@ -190,14 +198,16 @@ class Comparison:
     def _try(self, item: ExampleItem, solution: Solution, *, installed: bool) -> Widening | None:
         layers = (*self._old.layers, *self._new.layers)
         opens_a_file = self._model.solver.holds(self._model.skill_file, solution)
-        keys = [item.key, *[READ] * opens_a_file]
+        changes_a_file = self._model.solver.holds(self._model.changed_file, solution)
+        keys = [item.key, *[READ.key] * opens_a_file, *EDIT_KEYS * changes_a_file]
         rules = [rule for layer in layers for key in keys for rule in layer.rules_on(key)]
         # What only one side says is where the difference lies.
         written = Counter(map(str, rules))
         rules.sort(key=lambda rule: written[str(rule)])
         guesses = islice(arguments(self._model, solution, rules), self._replays_left())
         placed = (self._placed(item, each, "file" if opens_a_file else "path") for each in guesses)
-        for call in chain([{}], placed, [None]):
+        lines = (form for each in placed for form in (each, *_as_a_change(each) * changes_a_file))
+        for call in chain([{}], lines, [None]):
             if (guess := repr((item, call))) in self._failed:
                 continue
             self._replays += 1

@@ -14,6 +14,12 @@ def step(tool, **args):
     return {"tool": tool, "args": args}
 
 
+def git(folder, line):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    command = ["git", *identity, *line.split()]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
 class RealClient:
     """Only what the model needs is set here, in HOME. The project's wiring is `install`'s."""
 

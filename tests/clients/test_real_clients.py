@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 
 from gatelist import Project
 from gatelist.state.audit import open_log
-from tests.clients.real import CLIENTS, step
+from tests.clients.real import CLIENTS, git, step
 from tests.scripted_model import ScriptedModel
 from tests.surfaces import shop
 
@@ -32,12 +31,6 @@ agents:
 """
 every_client = pytest.mark.parametrize("name", CLIENTS)
 with_sub_agents = pytest.mark.parametrize("name", ["claude", "opencode"])
-
-
-def git(folder, line):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    command = ["git", *identity, *line.split()]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 @pytest.fixture

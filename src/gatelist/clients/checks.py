@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +19,7 @@ from gatelist.clients.install.enforcement import (
     settings_files,
 )
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, outer_settings, settings_folder
-from gatelist.clients.install.parts import further_pieces
+from gatelist.clients.install.parts import further_pieces, result_readers
 from gatelist.clients.install.receipt import Receipt
 from gatelist.clients.install.settings import Settings, exact_text
 from gatelist.clients.install.trial import why_it_does_not_deny
@@ -63,6 +64,7 @@ def wiring_findings(
             if is_expected or any(each.hooks for each in outer):
                 is_wired = True
                 yield from _settings_findings(own, *outer)
+                yield from _result_findings(project, [own, *outer], ci)
                 yield from () if ci else _machine_findings(project.root, own, *outer)
         except ConfigError as error:
             title = LAYOUTS[client].title
@@ -156,12 +158,9 @@ def _hook_findings(
     level: Literal["error", "warning"] = "error" if ci else "warning"
     if not (binding := hook.binding):
         if hook.strength is not HookStrength.FAILS_CLOSED or hook.matcher:
-            fault = "fails open, or may let calls by" + ("" if ci else ". It is written by hand")
-            yield (
-                level,
-                f"{what} {fault}{'' if ci else ', so it is not tried'}. {mend}",
-                hook.source,
-            )
+            fault = "fails open, or may let calls by"
+            fault += "" if ci else ". It is written by hand, so it is not tried"
+            yield level, f"{what} {fault}. {mend}", hook.source
         else:
             yield "warning", f"{what} was written by hand, so it is not tried. {mend}", hook.source
         return
@@ -174,6 +173,19 @@ def _hook_findings(
         yield level, f"{LAYOUTS[wiring.client].title}'s wiring lacks {label}. {mend}", source
     if not ci:
         yield from ((*each, hook.source) for each in _run_findings(what, binding, root, mend))
+
+
+def _result_findings(
+    project: Project, wirings: Sequence[Enforcement], ci: bool
+) -> Iterator[WiringFinding]:
+    wired = [each for each in wirings if each.hook_for()]
+    if wired and not any(each.sees_results for each in wired):
+        for what, source in islice(result_readers(project), 1):
+            message = (
+                f"{what} needs each call's result, but {LAYOUTS[wired[0].client].title}'s hook "
+                f"is not wired to run after a call. {_mend(wired[0], portable=ci)}"
+            )
+            yield "error" if ci else "warning", message, source
 
 
 def _sound(binding: Binding) -> tuple[HookStrength, Binding]:

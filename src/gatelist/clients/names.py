@@ -11,6 +11,13 @@ from gatelist.config.claude_tools import CLAUDE_TOOLS
 CLIENTS = ("claude", "codex", "gemini", "opencode")
 # The server under which `install` puts the gateway into a client.
 GATEWAY = "gatelist"
+# Where it puts the hook in a project.
+HOOK_FILES = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+    "opencode": ".opencode/plugins/gatelist.js",
+}
 
 # Not tools of ours: these calls are judged as `skills:NAME` and `agents:ID`.
 SKILL = "<skill>"

@@ -35,7 +35,7 @@ _HOW_TO_INSTALL = (
     "This project needs gatelist on PATH. To install it, run this in a copy of its source:"
     " uv tool install . (or: pip install .)"
 )
-_PLUGIN_CONSTANT = re.compile(r"(?m)^const (COMMAND|VARIABLES|FAILURE) = (.*)$")
+_PLUGIN_CONSTANT = re.compile(r"(?m)^const (COMMAND|VARIABLES|FAILURE|RESULTS) = (.*)$")
 
 
 class Form(StrEnum):
@@ -63,6 +63,7 @@ class Binding(NamedTuple):
     python: str = ""  # portable wiring names none
     policy_file: str = ""  # nor does the user's or the machine's
     agent: str | None = None
+    sees_results: bool = False  # the hook also runs after each call
 
     @property
     def launcher(self) -> list[str]:
@@ -98,7 +99,12 @@ class Binding(NamedTuple):
         from importlib.resources import files
 
         template = files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
-        values = {"COMMAND": self.hook_argv, "VARIABLES": self.variables, "FAILURE": self.failure}
+        values = {
+            "COMMAND": self.hook_argv,
+            "VARIABLES": self.variables,
+            "FAILURE": self.failure,
+            "RESULTS": self.sees_results,
+        }
         return _PLUGIN_CONSTANT.sub(
             lambda found: f"const {found[1]} = {json.dumps(values[found[1]])}", template
         )
@@ -126,11 +132,13 @@ def binding_of_line(line: object) -> Binding | None:
 
 
 def binding_of_plugin(text: str) -> Binding | None:
+    constants = dict(_PLUGIN_CONSTANT.findall(text))
     try:
-        argv = json.loads(dict(_PLUGIN_CONSTANT.findall(text)).get("COMMAND", ""))
+        argv = json.loads(constants.get("COMMAND", ""))
     except ValueError:
         return None
-    return _binding_of(list(map(str, argv))) if isinstance(argv, list) else None
+    binding = _binding_of(list(map(str, argv))) if isinstance(argv, list) else None
+    return binding and binding._replace(sees_results=constants.get("RESULTS", "").strip() == "true")
 
 
 def _binding_of(argv: Sequence[str]) -> Binding | None:

@@ -95,6 +95,16 @@ class Enforcement(NamedTuple):
         """All that need a hook. The first is the one for tool calls."""
         return _events(self.client)
 
+    @property
+    def result_events(self) -> tuple[str, ...]:
+        """Those that follow a call. Only some policies need a hook for them."""
+        return _result_events(self.client)
+
+    @property
+    def sees_results(self) -> bool:
+        hooks = map(self.hook_for, self.result_events)
+        return all(hook and hook.strength and not hook.matcher for hook in hooks)
+
     def hook_for(self, event: str | None = None) -> WiredHook | None:
         """The event's best hook; by default, that for tool calls."""
         hooks = [hook for hook in self.hooks if hook.event == (event or self.events[0])]
@@ -151,6 +161,10 @@ def _events(client: str) -> tuple[str, ...]:
     return tuple(LAYOUTS[client].events) or ("tool.execute.before",)
 
 
+def _result_events(client: str) -> tuple[str, ...]:
+    return tuple(LAYOUTS[client].result_events) or ("tool.execute.after",)
+
+
 def _parsed(texts: Texts) -> tuple[dict[str, Settings], list[Problem]]:
     files, unreadable = {}, []
     for name, text in texts.items():
@@ -166,7 +180,7 @@ def _hooks(client: str, name: str, text: str, settings: Settings | None) -> Iter
     if client == "opencode":
         yield from _plugin_hook(name, text.replace("\r\n", "\n"))
         return
-    for event, widest in LAYOUTS[client].events.items() if settings else ():
+    for event, widest in LAYOUTS[client].matchers.items() if settings else ():
         assert settings
         for place, handler in settings.handlers(event):
             line = str(handler.get("command"))
@@ -222,7 +236,7 @@ def _plugin_hook(name: str, text: str) -> Iterator[WiredHook]:
     command = next(line for line in own.plugin.splitlines(True) if line.startswith("const COMMAND"))
     rest = sha256(text.replace(command, "", 1).encode(errors="replace")).hexdigest()
     is_sound = text == own.plugin or (command in text and rest in _EARLIER_PLUGINS)
-    yield WiredHook(
+    hook = WiredHook(
         _events("opencode")[0],
         None,
         HookStrength.FAILS_CLOSED if is_sound else HookStrength.UNKNOWN,
@@ -233,6 +247,9 @@ def _plugin_hook(name: str, text: str) -> Iterator[WiredHook]:
         binding,
         f"{name}:1",
     )
+    yield hook
+    if binding.sees_results:
+        yield hook._replace(event=_result_events("opencode")[0])
 
 
 def _hook_switches(

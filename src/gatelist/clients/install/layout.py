@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from gatelist.clients.install.commands import Form
 from gatelist.clients.install.settings import Settings
-from gatelist.clients.names import GATEWAY
+from gatelist.clients.names import GATEWAY, HOOK_FILES
 from gatelist.config.documents import Problem
 
-PLUGIN_FILE = ".opencode/plugins/gatelist.js"
 MACHINE_SETTINGS = "/Library/Application Support" if sys.platform == "darwin" else "/etc"
 
 _NOT_IN_A_SUBFOLDER = "Started in a subfolder, it loads no hook, unless you also install --user."
@@ -24,6 +23,8 @@ class Layout(NamedTuple):
     hooks_file: str
     # Each event, with the matcher that covers all of it. opencode has a plugin instead.
     events: Mapping[str, str | None]
+    # The same for the events that follow a call. They are wired only where a policy needs them.
+    result_events: Mapping[str, str | None]
     # The first that exists is used, else the last.
     server_files: tuple[str, ...]
     servers_key: str
@@ -38,12 +39,17 @@ class Layout(NamedTuple):
     machine_file: str
     next_step: str
 
+    @property
+    def matchers(self) -> Mapping[str, str | None]:
+        return {**self.events, **self.result_events}
+
 
 LAYOUTS = {
     "claude": Layout(
         "Claude Code",
-        ".claude/settings.json",
+        HOOK_FILES["claude"],
         {"PreToolUse": "*", "UserPromptExpansion": None},
+        {"PostToolUse": "*", "PostToolUseFailure": "*"},
         (".mcp.json",),
         "mcpServers",
         (".claude/skills",),
@@ -56,8 +62,9 @@ LAYOUTS = {
     ),
     "codex": Layout(
         "Codex",
-        ".codex/hooks.json",
+        HOOK_FILES["codex"],
         {"PreToolUse": ".*", "UserPromptSubmit": None},
+        {"PostToolUse": ".*"},
         (".codex/config.toml",),
         "mcp_servers",
         (".agents/skills", ".codex/skills"),
@@ -65,13 +72,14 @@ LAYOUTS = {
         ("CODEX_HOME", "~/.codex", ""),
         ("codex", "/etc/codex"),
         "requirements.toml",
-        "Start Codex, trust this folder, and trust both hooks under /hooks. "
+        "Start Codex, trust this folder, and trust its hooks under /hooks. "
         "Until then Codex skips them without a word.",
     ),
     "gemini": Layout(
         "Gemini CLI",
-        ".gemini/settings.json",
+        HOOK_FILES["gemini"],
         {"BeforeTool": ".*"},
+        {"AfterTool": ".*"},
         (".gemini/settings.json",),
         "mcpServers",
         (".gemini/skills", ".agents/skills"),
@@ -84,7 +92,8 @@ LAYOUTS = {
     ),
     "opencode": Layout(
         "opencode",
-        PLUGIN_FILE,
+        HOOK_FILES["opencode"],
+        {},
         {},
         ("opencode.jsonc", "opencode.json"),
         "mcp",

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url"
 const COMMAND = []
 const VARIABLES = {}
 const FAILURE = ""
+const RESULTS = false
 const TIMEOUT_MS = 150_000
 const MAX_DEPTH = 32
 
@@ -95,6 +96,12 @@ export const Gatelist = async ({ client, directory }) => {
     "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
       const call = { tool_use_id: callID, tool_name: tool, tool_input: args ?? {} }
       await judge({ ...(await caller(sessionID)), ...call })
+    },
+    "tool.execute.after": async ({ sessionID, callID, tool, args }, result) => {
+      if (!RESULTS) return
+      const call = { tool_use_id: callID, tool_name: tool, tool_input: args ?? {} }
+      const event = { hook_event_name: "PostToolUse", tool_response: result }
+      await judge({ ...(await caller(sessionID)), ...call, ...event })
     },
   }
 }

@@ -30,13 +30,24 @@ _NOT_FROM_DOTENV = (
 
 def hook_pieces(binding: Binding) -> Iterator[Piece]:
     """What makes the client ask the hook."""
-    file, events = hooks_file(binding.client, binding.form), LAYOUTS[binding.client].events
+    file, layout = hooks_file(binding.client, binding.form), LAYOUTS[binding.client]
+    events = layout.matchers if binding.sees_results else layout.events
     if binding.client == "opencode":
         yield OwnFile(file, binding.plugin)
     elif file.endswith(".toml"):
         yield TomlBlock(file, "".join(_hook_table(binding, event) for event in events))
     else:
-        yield from (HookGroup(file, event, _hook_group(binding, event)) for event in events)
+        for event in layout.matchers:
+            group = _hook_group(binding, event) if event in events else None
+            yield HookGroup(file, event, group)
+
+
+def result_readers(project: Project) -> Iterator[tuple[str, str]]:
+    """What in the policy needs the hook to run after each call too, with its source."""
+    for config in (project.config, *project.config.further):
+        for event, hook in project.hooks_of(config):
+            if event == "after_tool":
+                yield "an after_tool hook", hook.source
 
 
 def further_pieces(binding: Binding) -> Iterator[Piece]:
@@ -78,7 +89,7 @@ def gateway_entry(binding: Binding, agent: str, project: Project) -> dict[str, A
 
 
 def _hook_group(binding: Binding, event: str) -> dict[str, Any]:
-    matcher = LAYOUTS[binding.client].events[event]
+    matcher = LAYOUTS[binding.client].matchers[event]
     return {**({"matcher": matcher} if matcher else {}), "hooks": [hook_handler(binding)]}
 
 

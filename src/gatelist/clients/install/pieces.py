@@ -92,9 +92,11 @@ class TomlBlock(NamedTuple):
 
 
 class HookGroup(NamedTuple):
+    """Our hook for one event. With no group, the event has no hook of ours."""
+
     file: str
     event: str
-    group: dict[str, Any]
+    group: dict[str, Any] | None
 
     @property
     def label(self) -> str:
@@ -105,9 +107,13 @@ class HookGroup(NamedTuple):
 
     def holds(self, text: str | None) -> bool:
         settings = Settings(self.file, text or "")
+        if self.group is None:
+            return not self._ours(settings)
         return self.group in settings.items("hooks", self.event) and len(self._ours(settings)) == 1
 
     def add(self, text: str | None) -> str:
+        if self.group is None:
+            return self.remove(text, [(), ("hooks",)]) or ""
         settings = Settings(self.file, text or "")
         if not self.holds(text):
             self._take_out(settings)

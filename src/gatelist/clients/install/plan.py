@@ -10,7 +10,12 @@ from gatelist.clients.install.changes import FileChange, apply
 from gatelist.clients.install.commands import Binding, Form
 from gatelist.clients.install.enforcement import binding_in
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, why_it_is_skipped
-from gatelist.clients.install.parts import further_pieces, gateway_entry, hook_pieces
+from gatelist.clients.install.parts import (
+    further_pieces,
+    gateway_entry,
+    hook_pieces,
+    result_readers,
+)
 from gatelist.clients.install.pieces import GatewayEntry, Piece
 from gatelist.clients.install.receipt import Receipt
 from gatelist.clients.install.settings import Settings, exact_text
@@ -55,6 +60,7 @@ def plan_install(
             binding = Binding(client, Form.PORTABLE, "", name_in_every_clone(project.file), agent)
         else:
             binding = Binding(client, Form.LOCAL, sys.executable, os.fspath(project.file), agent)
+        binding = binding._replace(sees_results=any(result_readers(project)))
         entries = _gateway_entries(client, gateway_entry(binding, gateway_agent, project))
         present = [each for each in entries if draft.text(each.file) is not None]
         wired = [each for each in present if each.is_in(draft.text(each.file))]
@@ -76,7 +82,8 @@ def plan_outer_install(form: Form, clients: Sequence[str]) -> Plan:
     """Wire clients in the user's or the machine's settings."""
     draft = _Draft(Path.home(), receipt_folder(form))
     for client in clients:
-        binding = Binding(client, form, sys.executable)
+        # Any project that it meets may need the results.
+        binding = Binding(client, form, sys.executable, sees_results=True)
         draft.wire(binding)
         _try(binding, None)
     return draft.plan()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gatelist.config.checkouts import Worktree, worktree_at
+from gatelist.config.clones import IN_REPOSITORY, file_in_this_clone
 from gatelist.config.documents import Document, Problem, parse_yaml, read_document
 from gatelist.config.includes import Merged, Part, read_filled, with_includes
 from gatelist.config.locations import Reader
@@ -106,6 +107,8 @@ def find_policy_file(given: str | os.PathLike[str] | None = None) -> Path:
     """The given file or folder's, else GATELIST_CONFIG's, else the nearest one upwards."""
     if given is None:
         given = os.environ.get("GATELIST_CONFIG") or None
+    if isinstance(given, str) and given.startswith(IN_REPOSITORY):
+        return file_in_this_clone(given, Path.cwd())
     if given is not None:
         path = Path(os.path.abspath(os.path.expanduser(given)))
         return path / POLICY_FILE if path.is_dir() else path

@@ -1,7 +1,7 @@
 """A loaded project, which builds each agent's policy."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +16,7 @@ from gatelist.inventory.disk import Disk
 from gatelist.inventory.skills import SkillDir, SkillLibrary
 from gatelist.policy.keys import Item, Kind
 from gatelist.policy.policy import Policy
-from gatelist.policy.surroundings import OwnFiles, Surroundings
+from gatelist.policy.surroundings import Hook, OwnFiles, Surroundings
 
 if TYPE_CHECKING:
     from gatelist.inventory.plugins import Plugin
@@ -168,6 +168,19 @@ class Project:
             .expand(os.environ)
             .cwd
         )
+
+    def hooks_of(self, config: Config) -> Iterator[tuple[str, Hook]]:
+        """Each command that one of the policies here can run, with its event."""
+        plugins = self.plugins.values() if config is self.config else ()
+        for hooks in (*(each.hooks for each in config.written), *(p.facts.hooks for p in plugins)):
+            yield from ((event, hook) for event, listed in hooks.items() for hook in listed)
+
+    def hook_folder(self, hook: Hook) -> Path:
+        """Where it runs. A further policy's commands name that policy's files, not ours."""
+        for config in self.config.further:
+            if any(hook == each for _, each in self.hooks_of(config)):
+                return config.root
+        return self.root
 
     def _specs(self, entries: Mapping[str, Any], locate: Any, *place: str) -> dict[str, ServerSpec]:
         return {

@@ -89,7 +89,9 @@ def test_outer_wiring_has_no_gateway_and_is_taken_out_whole(form, run, home, pol
     before, project, clients = snapshot(home), snapshot(tmp_path), " ".join(CLIENTS)
     assert run(f"install {clients} --{form}")[0] == 0
     after = snapshot(home)
-    written = [each[0].decode() for path, each in after.items() if each and each != before.get(path)]
+    written = [
+        each[0].decode() for path, each in after.items() if each and each != before.get(path)
+    ]
     assert sum("--scope" in text for text in written) == len(CLIENTS)
     assert not any('"serve"' in text for text in written)
     assert run(f"install {clients} --{form}")[0] == 0

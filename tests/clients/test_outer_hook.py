@@ -24,7 +24,8 @@ def denying(word, more=""):
 
 
 def with_hook(command, event="before_tool"):
-    return denying("a", f"ceiling: {{hooks: {{{event}: [{{command: '{command}', pattern: 'tools:bash'}}]}}}}\n")
+    hooks = {event: [{"command": command, "pattern": "tools:bash"}]}
+    return denying("a", f"ceiling: {json.dumps({'hooks': hooks})}\n")
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def ask(monkeypatch, home):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event).encode())))
         monkeypatch.chdir(cwd)
         try:
-            return Worker(client, options).answer(30, lambda: None)[1]
+            return Worker(client, options).answer(30, lambda: None).message
         except Exception as error:  # noqa: BLE001 (as the supervisor does)
             return str(error)
 
@@ -134,7 +135,9 @@ def test_own_command_runs_only_once_it_is_trusted(event, command, ask, a):
     (a / "gatelist.yaml").write_text(with_hook("touch ran", event))
     after = {"hook_event_name": "PostToolUse"}
     assert "gatelist trust" in ask(a, "ls")
-    assert ask(a, "ls", **after) == ask(a, "", tool_name="Read", tool_input={"file_path": "x"}) == ""
+    assert (
+        ask(a, "ls", **after) == ask(a, "", tool_name="Read", tool_input={"file_path": "x"}) == ""
+    )
     assert not (a / "ran").exists()
     assert main([*command, "-c", str(a)]) == 0
     assert ask(a, "ls") == ask(a, "ls", **after) == ""

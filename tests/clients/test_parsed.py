@@ -4,7 +4,12 @@ import os
 import pytest
 
 from gatelist import ConfigError, Project
-from gatelist.clients.hook.parsed import load_project
+from gatelist.clients.hook import parsed
+from gatelist.clients.hook.whereabouts import Whereabouts
+
+
+def load_project(file):
+    return parsed.load_project(Whereabouts(file.parent, file))
 
 
 @pytest.fixture

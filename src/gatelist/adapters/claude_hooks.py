@@ -13,7 +13,7 @@ from gatelist.adapters.gate import Gate, refusal_text
 from gatelist.catalog.requests import RequestBuilder
 from gatelist.clients.hook.event import SKILL_SHELL, TYPED_COMMAND, Event
 from gatelist.clients.hook.identity import Choice, Identity
-from gatelist.clients.hook.judge import judge, report
+from gatelist.clients.hook.judge import calls_of, judge, report
 from gatelist.config.documents import read_text
 from gatelist.guard.drivers import in_thread
 from gatelist.guard.guard import Guard
@@ -68,7 +68,7 @@ class Hooks:
 
     async def _after(self, fields: Any, call_id: str | None, context: Any) -> Any:
         event = Event("claude", {**fields, "hook_event_name": "PostToolUse"})
-        await in_thread(lambda: report(event, self._guards(self._identity(event))))
+        await in_thread(lambda: report(event, calls_of(event, self._guards(self._identity(event)))))
         return {}
 
     def _refusal(self, fields: Any, loop: asyncio.AbstractEventLoop) -> Decision | None:
@@ -77,7 +77,8 @@ class Hooks:
 
         event, asker = Event("claude", fields), ask if self._gate.has_asker else None
         identity = self._identity(event)
-        decisions = judge(event, identity, self._guards(identity), lambda each: each.wait(asker))
+        calls = calls_of(event, self._guards(identity))
+        decisions = judge(calls, identity, lambda each: each.wait(asker))
         return next((decision for _, decision in decisions if not decision.allowed), None)
 
     def _identity(self, event: Event) -> Identity:

@@ -32,6 +32,7 @@ COMMANDS = {
     "hook": "judge a coding agent's tool call",
     "install": "wire the hook and the gateway into a coding agent",
     "uninstall": "take that wiring out again",
+    "trust": "let your own hook run this project's commands",
     "import": "print a gatelist.yaml for another tool's file or folder",
     "export": "write the profiles in a coding agent's own format",
     "diff": "prove whether a change widens access",

@@ -29,6 +29,7 @@ from gatelist.config.documents import Problem
 from gatelist.config.loader import POLICY_FILE
 from gatelist.policy.errors import ConfigError
 from gatelist.project import Project
+from gatelist.state.trust import own_commands
 
 # A level, a message and a source.
 WiringFinding = tuple[Literal["error", "warning", "info"], str, str]
@@ -51,7 +52,7 @@ def wiring_findings(
     project: Project, clients: Sequence[str] = CLIENTS, *, ci: bool = False
 ) -> Iterator[WiringFinding]:
     """With `ci`, only the project's files count, and they must work on any machine."""
-    is_wired = False
+    is_wired = has_outer_hook = False
     for client in clients:
         own = _read(client, Form.LOCAL, project.root)
         try:
@@ -61,6 +62,7 @@ def wiring_findings(
             if is_expected:
                 yield from _project_findings(project, own, ci)
             outer = [] if ci else [_read(client, form, project.root) for form in _OUTER_FORMS]
+            has_outer_hook |= any(each.hooks for each in outer)
             if is_expected or any(each.hooks for each in outer):
                 is_wired = True
                 yield from _settings_findings(own, *outer)
@@ -69,6 +71,7 @@ def wiring_findings(
         except ConfigError as error:
             title = LAYOUTS[client].title
             yield "error", f"{title}'s wiring cannot be read: {error.message}", error.source
+    yield from _trust_findings(project) if has_outer_hook else ()
     if not is_wired:
         message = (
             "no client has the hook, so verdicts on a client's own tools are not enforced. "
@@ -186,6 +189,12 @@ def _result_findings(
                 f"is not wired to run after a call. {_mend(wired[0], portable=ci)}"
             )
             yield "error" if ci else "warning", message, source
+
+
+def _trust_findings(project: Project) -> Iterator[WiringFinding]:
+    for commands in own_commands(project):
+        if not commands.are_trusted():
+            yield "warning", commands.refusal, commands.hooks[0].source
 
 
 def _sound(binding: Binding) -> tuple[HookStrength, Binding]:

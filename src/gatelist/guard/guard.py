@@ -112,7 +112,7 @@ class Guard:
 
             request = self._build(self.builder, Request(key, arguments or {}, cwd))
             event = _event("after_tool", request, result=result)
-            opinion = run_hook(hook, event, self.project.root, Deadline())
+            opinion = run_hook(hook, event, self.project.hook_folder(hook), Deadline())
             if opinion.verdict is not Verdict.ALLOW:
                 _warn(f"{hook.source}: after_tool: {opinion.reason}")
 
@@ -129,7 +129,7 @@ class Guard:
                 from gatelist.guard.hooks import run_hook
 
                 event = _event("before_tool", request, verdict=verdict)
-                return run_hook(hook, event, self.project.root, deadline)
+                return run_hook(hook, event, self.project.hook_folder(hook), deadline)
             case pipeline.FindApproval(request, rules):
                 return self._settler().earlier(request, rules)
             case pipeline.AskPerson(request, ask):

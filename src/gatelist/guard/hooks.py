@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from gatelist.config.claude_tools import CLAUDE_TOOLS
 from gatelist.policy.decision import STRICTNESS, Verdict
-from gatelist.policy.keys import Kind, parse_key
+from gatelist.policy.keys import Item, Kind, parse_key
 from gatelist.policy.surroundings import Hook
 from gatelist.state.asks import Deadline
 
@@ -73,6 +73,11 @@ def run_hook(hook: Hook, event: Mapping[str, Any], root: Path, deadline: Deadlin
         return Opinion(Verdict.DENY, f"The hook {failure}")
     except (OSError, ValueError, TypeError, RecursionError) as error:
         return Opinion(Verdict.DENY, f"The hook could not be run: {error}")
+
+
+def applies(hook: Hook, key: str) -> bool:
+    """Whether a hook whose pattern fits the key would be run. A plugin's has a matcher too."""
+    return _matches(hook.matcher, _claude_name(parse_key(key)))
 
 
 def _wait(
@@ -159,18 +164,23 @@ def _matches(matcher: str, tool_name: str) -> bool:
         return True  # Skipping the hook would be the open way to fail.
 
 
+def _claude_name(item: Item) -> str:
+    if item.kind in (Kind.SKILL, Kind.AGENT):
+        return "Skill" if item.kind is Kind.SKILL else "Agent"
+    if item.server:
+        return f"mcp__{item.server}__{item.name}"
+    return CLAUDE_TOOLS.get(item.name, [item.name])[0]
+
+
 def _as_claude_code(event: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that a hook written for Claude Code reads."""
     item = parse_key(event["key"])
     arguments = dict(event["arguments"])
+    name = _claude_name(item)
     if item.kind is Kind.SKILL:
-        name, arguments = "Skill", {**arguments, "skill": item.name}
+        arguments["skill"] = item.name
     elif item.kind is Kind.AGENT:
-        name, arguments = "Agent", {**arguments, "subagent_type": item.name}
-    elif item.server:
-        name = f"mcp__{item.server}__{item.name}"
-    else:
-        name = CLAUDE_TOOLS.get(item.name, [item.name])[0]
+        arguments["subagent_type"] = item.name
     if name in ("Read", "Write", "Edit") and isinstance(arguments.get("path"), str):
         arguments["file_path"] = os.path.join(event["cwd"], os.path.expanduser(arguments["path"]))
     fields = {

@@ -6,13 +6,14 @@ The user's and the machine's hook meet strangers' repositories, and a policy can
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from gatelist.config.binding import outer_files
+from gatelist.config.loader import Config
 from gatelist.config.own_files import hook_scripts, state_dir
-from gatelist.policy.errors import ConfigError
 from gatelist.policy.surroundings import Hook
 from gatelist.project import Project
 from gatelist.saving import save
@@ -26,7 +27,15 @@ class OwnCommands(NamedTuple):
 
     root: Path  # the policy's folder
     folder: Path  # where they run: that, or its copy in a linked worktree
+    policy_file: Path
     hooks: Sequence[Hook]
+
+    @property
+    def refusal(self) -> str:
+        return (
+            "this project's own commands are not trusted, or have changed. "
+            f"A person must read them, and run `gatelist trust` in {self.folder}."
+        )
 
     def are_trusted(self) -> bool:
         """Commands that are trusted in one checkout are trusted in its worktrees."""
@@ -34,11 +43,8 @@ class OwnCommands(NamedTuple):
         return any(digests <= set(trusted) for trusted in self._recorded().values())
 
     def trust(self) -> None:
-        try:
-            recorded = self._recorded()
-        except ConfigError:
-            recorded = {}
-        recorded[os.fspath(self.folder)] = sorted(self._digests())
+        recorded = self._recorded()
+        recorded[f"{self.policy_file} in {self.folder}"] = sorted(self._digests())
         record = {"version": VERSION, "project": os.fspath(self.root), "digests": recorded}
         self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
         save(self._file, json.dumps(record).encode() + b"\n", 0o600)
@@ -48,16 +54,12 @@ class OwnCommands(NamedTuple):
         return _record_file(self.root)
 
     def _recorded(self) -> dict[str, list[str]]:
-        try:
+        """A record that is damaged, or from a newer gatelist, trusts nothing."""
+        with suppress(FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
             record = json.loads(self._file.read_bytes())
             if record["version"] == VERSION:
                 return {folder: list(each) for folder, each in record["digests"].items()}
-        except FileNotFoundError:
-            return {}
-        except (ValueError, LookupError, TypeError, AttributeError):
-            pass
-        message = "it is damaged, or from a newer gatelist. Run `gatelist trust` again."
-        raise ConfigError(message, f"{self._file}:1")
+        return {}
 
     def _digests(self) -> Iterator[str]:
         for hook in self.hooks:
@@ -80,11 +82,19 @@ class OwnCommands(NamedTuple):
 
 def own_commands(project: Project) -> Iterator[OwnCommands]:
     """Of each policy that has any. The outer ceilings are the person's own, and need no trust."""
-    outer = outer_files()
-    for config in (project.config, *project.config.further):
+    outer, policies = outer_files(), (project.config, *project.config.further)
+    for config in policies:
         hooks = [hook for _, hook in project.hooks_of(config)]
         if hooks and config.file not in outer:
-            yield OwnCommands(config.root, project.folder_of(hooks[0]), hooks)
+            folder = project.hook_folder(hooks[0])
+            root = next((each.root for each in policies if _has_worktree(each, folder)), folder)
+            yield OwnCommands(root, folder, config.parts[0].path, hooks)
+
+
+def _has_worktree(config: Config, folder: Path) -> bool:
+    """Any folder can call itself a worktree. Only the repository's own list counts."""
+    tops = (each.parent for each in config.pointers if each.name == ".git")
+    return folder in config.checkouts and any(map(folder.is_relative_to, tops))
 
 
 def revoke_trust(root: Path) -> bool:

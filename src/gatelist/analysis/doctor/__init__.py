@@ -11,16 +11,19 @@ from gatelist.mcp.pool import Pool
 from gatelist.project import Project
 
 
-def diagnose(project: Project, pool: Pool | None) -> list[Finding]:
-    """The gravest first. With no pool, what only a running server can tell is left out."""
+def diagnose(project: Project, pool: Pool | None, *, ci: bool = False) -> list[Finding]:
+    """The gravest first. With no pool, what only a running server can tell is left out.
+
+    With `ci`, so is all that depends on this machine.
+    """
     findings = [
         *check_files(project),
-        *check_servers(project, pool),
+        *check_servers(project, pool, ci=ci),
         *check_patterns(project, pool),
         *check_tests(project, pool),
         *check_conditions(project),
         *check_profiles(project),
         *lint(project),
-        *(Finding(*each) for each in wiring_findings(project)),
+        *(Finding(*each) for each in wiring_findings(project, ci=ci)),
     ]
     return sorted(dict.fromkeys(findings), key=lambda finding: LEVELS.index(finding.level))

@@ -62,14 +62,14 @@ def check_files(project: Project) -> Iterator[Finding]:
         )
 
 
-def check_servers(project: Project, pool: Pool | None) -> Iterator[Finding]:
+def check_servers(project: Project, pool: Pool | None, *, ci: bool = False) -> Iterator[Finding]:
     wanted = wanted_servers(project)
     for spec in defined_servers(project):
         if spec not in wanted:
             message = f"no agent can use the server '{spec.name}', so it is never started."
             yield Finding("info", message, spec.source)
         elif pool is None:
-            yield from _check_variables(spec)
+            yield from () if ci else _check_variables(spec)
         elif server := pool.find(spec):
             if server.state is State.FAILED:
                 yield Finding("error", server.error, spec.source)

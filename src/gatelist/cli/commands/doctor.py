@@ -18,7 +18,7 @@ from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import add_json_flag, console, print_json, printable
 from gatelist.cli.terminal.progress import started
 from gatelist.config.binding import load_bound
-from gatelist.config.loader import find_policy_file
+from gatelist.config.loader import find_policy_file, load_config
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.pool import Pool
 from gatelist.policy.errors import ConfigError
@@ -32,6 +32,12 @@ Report = tuple[Mapping[str, Any], Sequence[Finding]]
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--offline", action="store_true", help="start no server")
+    parser.add_argument(
+        "--ci",
+        action="store_true",
+        help="judge the repository alone: its wiring must hold on any machine, and what only "
+        "this one lacks is left out",
+    )
     add_json_flag(parser)
 
 
@@ -39,13 +45,16 @@ def run(args: argparse.Namespace) -> int:
     file = find_policy_file(args.config)
     installed: Mapping[str, Any]
     try:
-        project = Project(load_bound(file))
+        project = Project(load_config(file) if args.ci else load_bound(file))
     except ConfigError as error:
         if not file.exists():
             raise
         installed, findings = {}, [Finding("error", error.message, error.source)]
     else:
-        installed, found = _report(project, None) if args.offline else asyncio.run(_online(project))
+        if args.offline or args.ci:
+            installed, found = _report(project, None, ci=args.ci)
+        else:
+            installed, found = asyncio.run(_online(project))
         findings = list(found)
     if args.json:
         print_json({**installed, "findings": [finding._asdict() for finding in findings]})
@@ -59,14 +68,14 @@ async def _online(project: Project) -> Report:
         return _report(project, pool)
 
 
-def _report(project: Project, pool: Pool | None) -> Report:
+def _report(project: Project, pool: Pool | None, *, ci: bool = False) -> Report:
     installed = {
         "agents": list(project.agent_ids),
         "tools": list(DEFAULT_TOOLS),
         "skills": [{"name": skill.name, "category": skill.category} for skill in project.skills],
         "servers": [_server(spec, pool) for spec in defined_servers(project)],
     }
-    return installed, diagnose(project, pool)
+    return installed, diagnose(project, pool, ci=ci)
 
 
 def _server(spec: ServerSpec, pool: Pool | None) -> dict[str, Any]:

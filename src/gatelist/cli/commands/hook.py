@@ -16,6 +16,7 @@ _FLAGS = {
     "--config": "config",
     "--agent": "agent",
     "--default-agent": "default_agent",
+    "--scope": "scope",
     "--timeout": "timeout",
 }
 
@@ -25,6 +26,12 @@ def configure(parser: "ArgumentParser") -> None:
     parser.add_argument("--agent", help="the agent, whatever the client or GATELIST_AGENT says")
     parser.add_argument(
         "--default-agent", metavar="AGENT", help="takes the place of the policy's default_agent"
+    )
+    parser.add_argument(
+        "--scope",
+        choices=("user", "managed"),
+        help="for a hook that meets every project: take the policy of the folder where the client "
+        "started, and run its commands only after `gatelist trust`",
     )
     parser.add_argument(
         "--timeout",

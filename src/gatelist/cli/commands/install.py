@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from gatelist.cli.commands.trust import trust
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import printable, warn
 from gatelist.clients.checks import WiringFinding, outer_findings, wiring_findings
@@ -68,7 +69,11 @@ def install(
     project = Project.load(policy_file)
     plan = plan_install(project, clients, agent, portable=portable)
     _announce(plan, clients, Form.LOCAL, dry_run=dry_run)
-    return OK if dry_run else _report(wiring_findings(Project.load(project.file), clients))
+    if dry_run:
+        return OK
+    project = Project.load(project.file)
+    trust(project)
+    return _report(wiring_findings(project, clients))
 
 
 def carry_out(plan: Plan, *, dry_run: bool) -> bool:

@@ -1,8 +1,10 @@
-"""What a client tells its hook."""
+"""What a client tells its hook, and what it is told back."""
 
+import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from gatelist.policy.decision import Verdict
 from gatelist.policy.errors import GatelistError
 
 Json = Mapping[str, Any]
@@ -20,6 +22,23 @@ _OPENCODE_FIELDS = {
     "sessionID": "session_id",
     "agent": "agent_type",
 }
+
+
+class HookReply(NamedTuple):
+    verdict: Verdict
+    message: str = ""
+
+    @property
+    def output(self) -> str:
+        """For standard output, where the call is not denied."""
+        if self.verdict is Verdict.ALLOW:
+            return ""
+        output = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask",
+            "permissionDecisionReason": f"gatelist: {self.message[:2000]}",
+        }
+        return json.dumps({"hookSpecificOutput": output}) + "\n"
 
 
 class BadEvent(GatelistError):

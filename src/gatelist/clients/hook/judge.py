@@ -1,6 +1,7 @@
 """Takes a client's event through the guard of each agent that its caller may be."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from gatelist.clients.hook.event import Event
 from gatelist.clients.hook.identity import Identity
@@ -8,20 +9,49 @@ from gatelist.clients.hook.requests import requests_of
 from gatelist.guard.drivers import Passage
 from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Decision
+from gatelist.policy.request import Request
+
+Calls = Sequence[tuple[Guard, Sequence[Request]]]
+
+
+def calls_of(event: Event, guards: Sequence[Guard]) -> Calls:
+    """What the event needs of each guard. Raises BadEvent."""
+    return [(guard, each) for guard in guards if (each := requests_of(event, guard.builder))]
+
+
+def with_untrusted_refused(calls: Calls, exempt: Path | None) -> Calls:
+    """The commands of the project in the folder `exempt` need no trust."""
+    return [
+        (guard, [_unless_untrusted(each, guard, exempt) for each in requests])
+        for guard, requests in calls
+    ]
+
+
+def _unless_untrusted(request: Request, guard: Guard, exempt: Path | None) -> Request:
+    events = ("before_tool", "after_tool")
+    if not (hooks := [each for event in events for each in guard.policy.hooks(event, request.key)]):
+        return request
+    from gatelist.guard.hooks import applies
+    from gatelist.state.trust import own_commands
+
+    for commands in own_commands(guard.project):
+        needed = [hook for hook in hooks if hook in commands.hooks and applies(hook, request.key)]
+        if needed and commands.folder != exempt and not commands.are_trusted():
+            reason = f"It needs a command of the policy, but {commands.refusal}"
+            return request.refused(reason, needed[0].source)
+    return request
 
 
 def judge(
-    event: Event,
+    calls: Calls,
     identity: Identity,
-    guards: Sequence[Guard],
     finish: Callable[[Passage], Decision],
     client_prompts: bool = False,
 ) -> list[tuple[Guard, Decision]]:
-    """Each guard's decision, up to the first that denies. Raises BadEvent."""
-    calls = [(guard, each) for guard in guards if (each := requests_of(event, guard.builder))]
+    """Each guard's decision, up to the first that denies."""
     if len(calls) > 1:
         # Nobody is asked for one agent while another denies.
-        calls.sort(key=lambda call: not any(call[0].decide(each).denied for each in call[1]))
+        calls = sorted(calls, key=lambda call: not any(call[0].decide(r).denied for r in call[1]))
     decisions = []
     for guard, requests in calls:
         decisions.append((guard, finish(guard.begin(requests, client_prompts))))
@@ -33,10 +63,10 @@ def judge(
     return decisions
 
 
-def report(event: Event, guards: Sequence[Guard]) -> None:
+def report(event: Event, calls: Calls) -> None:
     """Run the `after_tool` hooks of a call that has ended. The gateway runs those of its own."""
     result = event.fields.get("tool_response")
-    for guard in guards:
-        for request in requests_of(event, guard.builder):
+    for guard, requests in calls:
+        for request in requests:
             if not (request.implied or request.to_gateway or request.refusal):
                 guard.after_blocking(request.key, request.arguments, result, request.cwd)

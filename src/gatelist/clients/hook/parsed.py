@@ -9,10 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from gatelist import __version__
+from gatelist.clients.hook.whereabouts import Whereabouts
 from gatelist.config import documents
-from gatelist.config.binding import load_bound, primary_file
 from gatelist.config.documents import Document, parse_yaml, read_document, read_text
-from gatelist.config.own_files import state_dir
 from gatelist.config.writers import once_saved
 from gatelist.project import Project
 from gatelist.saving import save
@@ -21,8 +20,8 @@ VERSION = 1
 MAX_BYTES = 4 * 2**20
 
 
-def load_project(file: Path) -> Project:
-    path = state_dir(primary_file(file).parent) / "parsed.json"
+def load_project(where: Whereabouts) -> Project:
+    path = where.state_dir / "parsed.json"
     old = _entries(path)
     # Only what this run reads is kept, so nothing piles up.
     new: dict[str, str] = {}
@@ -40,7 +39,7 @@ def load_project(file: Path) -> Project:
             new[text] = entry
         return document
 
-    project = Project(load_bound(file, once_saved(read)))
+    project = where.project(once_saved(read))
     if new != old:
         with suppress(OSError):
             _save(path, new)

@@ -14,32 +14,38 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from gatelist.clients.hook.event import Event
+from gatelist.clients.hook.event import Event, HookReply
+from gatelist.clients.hook.judge import Calls
+from gatelist.policy.decision import Verdict
+from gatelist.project import Project
 
 VERSION = 1
 # How long after the first hook's reply another may start.
 FRESH_SECONDS = 60
 _KEPT_SECONDS = 600
 
-# Whether the call may go on, with the text for standard output or else the reason.
-Reply = tuple[bool, str]
-
 
 def shared_reply(
-    state_dir: Path,
+    project: Project,
     event: Event,
-    circumstances: object,
+    calls: Calls,
     hook: str,
-    judge: Callable[[], Reply],
+    judge: Callable[[], HookReply],
     before_waiting: Callable[[], object],
-) -> Reply:
-    """`circumstances` are all that the reply depends on beside the event. `hook` is who asks."""
+) -> HookReply:
+    """`hook` is who asks. Hooks with other policies or agents each judge for themselves."""
     # Gemini CLI has no id for a call, but gives all its hooks one time.
     if not (event.text("tool_use_id") or event.text("timestamp")):
         return judge()
-    question = json.dumps([event.client, event.fields, circumstances], sort_keys=True)
+    policies = sorted(
+        {str(each.parts[0].path) for each in (project.config, *project.config.further)}
+    )
+    callers = [(guard.caller, [each.refusal for each in requests]) for guard, requests in calls]
+    question = json.dumps(
+        [event.fields, str(project.root), policies, callers], sort_keys=True, default=str
+    )
     try:
-        file = _opened(state_dir, blake2s(question.encode()).hexdigest())
+        file = _opened(project.state_dir, blake2s(question.encode()).hexdigest())
     except OSError:
         return judge()
     with file:
@@ -56,15 +62,15 @@ def shared_reply(
         return reply
 
 
-def _left_for(hook: str, file: BinaryIO) -> tuple[Reply, list[str]] | None:
+def _left_for(hook: str, file: BinaryIO) -> tuple[HookReply, list[str]] | None:
     """A hook that meets the same id again has met another call, since a model may choose ids."""
     with suppress(ValueError, LookupError, TypeError):
         file.seek(0)
         note = json.loads(file.read())
-        goes_on, text = note["reply"]
+        verdict, message = note["reply"]
         is_fresh = 0 <= time.time() - note["time"] < FRESH_SECONDS
         if note["v"] == VERSION and is_fresh and hook not in note["hooks"]:
-            return (goes_on is True, str(text)), list(note["hooks"])
+            return HookReply(Verdict(verdict), str(message)), list(note["hooks"])
     return None
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from gatelist.clients.hook.event import BadEvent, Event, Json, text_in, texts_in
+from gatelist.clients.names import our_name
 from gatelist.policy.request import Request
 
 KEY = "tools:bash"
@@ -34,6 +35,11 @@ def shell_requests(event: Event) -> list[Request]:
     if event.client == "codex":
         requests += _codex_extras(line, cwd)
     return requests
+
+
+def shell_folders(event: Event) -> Sequence[str | None]:
+    """Where a shell call runs. Any other event has none."""
+    return _folders(event) if our_name(event.client, event.text("tool_name")) == "bash" else ()
 
 
 def typed_input_request(event: Event) -> Request:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +10,19 @@ from gatelist.clients.hook.conversations import ConversationNotes
 from gatelist.clients.hook.event import Event
 from gatelist.clients.hook.shell import shell_folders
 from gatelist.clients.names import HOOK_FILES
-from gatelist.config.binding import primary_file
+from gatelist.config.binding import (
+    config_home,
+    load_bound,
+    load_outside,
+    primary_file,
+    under_policy,
+)
 from gatelist.config.clones import IN_REPOSITORY, file_in_this_clone, repository_top
 from gatelist.config.loader import POLICY_FILE, find_policy_file, nearest_policy_file
-from gatelist.config.own_files import state_home
+from gatelist.config.locations import Reader
+from gatelist.config.own_files import state_dir, state_home
+from gatelist.policy.errors import ConfigError
+from gatelist.project import Project
 
 # Claude Code runs a hook in the folder that its shell has moved to.
 _START_VARIABLES = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
@@ -21,23 +31,33 @@ _START_VARIABLES = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DI
 class Whereabouts(NamedTuple):
     start: Path
     policy_file: Path | None  # None outside any project
+    is_outer: bool = False
     # Further layers: of the folders that this call runs in, and of those that earlier calls did.
     present: tuple[Path, ...] = ()
     earlier: tuple[Path, ...] = ()
 
+    @property
+    def state_dir(self) -> Path:
+        file = self.policy_file
+        return state_dir(primary_file(file).parent if file else config_home().resolve())
 
-def project_policy_file(client: str, given: str | None) -> Path:
-    """For the hook in a project's settings."""
+    def project(self, read: Reader) -> Project:
+        file = self.policy_file
+        config = load_bound(file, read) if file else load_outside(self.start, read)
+        for met in self.present:
+            config = under_policy(config, met, read)
+        for met in self.earlier:
+            with suppress(ConfigError):  # a broken policy blocks work in its own project only
+                config = under_policy(config, met, read)
+        return Project(config)
+
+
+def of_project_hook(client: str, given: str | None) -> Whereabouts:
     if given and given.startswith(IN_REPOSITORY):
-        return file_in_this_clone(given, _start_folder(client, None))
-    return find_policy_file(given)
-
-
-def of_project_hook(event: Event, file: Path) -> Whereabouts:
-    """Beside an outer hook it takes the same further layers, so that the two can share a reply."""
-    bound, notes = Whereabouts(file.parent, file), _notes(event)
-    starts = notes.find("start")
-    return _with_those_met(bound, Path(starts[0]["folder"]), event, notes) if starts else bound
+        file = file_in_this_clone(given, _start_folder(client, None))
+    else:
+        file = find_policy_file(given)
+    return Whereabouts(file.parent, file.parent.resolve() / file.name)
 
 
 def of_outer_hook(event: Event) -> Whereabouts:
@@ -52,7 +72,22 @@ def of_outer_hook(event: Event) -> Whereabouts:
     start, files = Path(starts[0]["folder"]), [Path(each) for each in starts[0]["files"]]
     # A conversation outlives the worktree that it started in, under the main checkout's policy.
     file = next((each for each in files if each.parent.is_dir()), files[0] if files else None)
-    return _with_those_met(Whereabouts(start, file), start, event, notes)
+    return Whereabouts(start, file, is_outer=True)
+
+
+def with_those_met(bound: Whereabouts, event: Event) -> Whereabouts:
+    """A project's hook takes them only beside an outer one, so that the two share a reply."""
+    notes = _notes(event)
+    starts = [each["folder"] for each in notes.find("start")]
+    if not (starts or bound.is_outer):
+        return bound
+    folders = {*(starts[:1] or [bound.start]), event.cwd, *shell_folders(event)}
+    present = {file for each in folders if each for file in _policies_around(Path(each).resolve())}
+    present -= {bound.policy_file}
+    for file in present:
+        notes.add("met", file=os.fspath(file))
+    earlier = {Path(each["file"]) for each in notes.find("met")} - {*present, bound.policy_file}
+    return bound._replace(present=tuple(sorted(present)), earlier=tuple(sorted(earlier)))
 
 
 def installed_agent(client: str, root: Path) -> str | None:
@@ -73,18 +108,6 @@ def _notes(event: Event) -> ConversationNotes:
 
 def _start_folder(client: str, told: str | None) -> Path:
     return Path(os.getenv(_START_VARIABLES.get(client, "")) or told or ".").resolve()
-
-
-def _with_those_met(
-    bound: Whereabouts, start: Path, event: Event, notes: ConversationNotes
-) -> Whereabouts:
-    folders = {start, *(Path(each).resolve() for each in (event.cwd, *shell_folders(event)) if each)}
-    present = {file for folder in folders for file in _policies_around(folder)}
-    present.discard(bound.policy_file)
-    for file in present:
-        notes.add("met", file=os.fspath(file))
-    earlier = {Path(each["file"]) for each in notes.find("met")} - {*present, bound.policy_file}
-    return bound._replace(present=tuple(sorted(present)), earlier=tuple(sorted(earlier)))
 
 
 def _policies_around(folder: Path) -> Iterator[Path]:

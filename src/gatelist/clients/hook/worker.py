@@ -6,17 +6,17 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from gatelist.catalog.requests import RequestBuilder
-from gatelist.clients.hook.event import TOOL_EVENTS, BadEvent, Event
+from gatelist.clients.hook import whereabouts
+from gatelist.clients.hook.event import TOOL_EVENTS, BadEvent, Event, HookReply
 from gatelist.clients.hook.identity import Choice, Identity
-from gatelist.clients.hook.judge import judge, report
+from gatelist.clients.hook.judge import calls_of, judge, report, with_untrusted_refused
 from gatelist.clients.hook.parsed import load_project
+from gatelist.clients.hook.sharing import shared_reply
 from gatelist.clients.names import DELEGATE, SKILL, our_name
-from gatelist.config.binding import primary_file
-from gatelist.config.loader import find_policy_file
-from gatelist.config.own_files import state_dir
+from gatelist.config.binding import OUTSIDE_AGENT
+from gatelist.config.loader import POLICY_FILE
 from gatelist.guard.drivers import Passage
 from gatelist.guard.guard import Guard
 from gatelist.policy.decision import Decision, Verdict
@@ -29,23 +29,7 @@ from gatelist.state.audit.rows import RowEncoder
 
 MAX_INPUT_BYTES = 32 * 2**20
 UNKNOWN = "(unknown)"
-
-
-class HookReply(NamedTuple):
-    verdict: Verdict
-    message: str = ""
-
-    @property
-    def output(self) -> str:
-        """For standard output, where the call is not denied."""
-        if self.verdict is Verdict.ALLOW:
-            return ""
-        output = {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "ask",
-            "permissionDecisionReason": f"gatelist: {self.message[:2000]}",
-        }
-        return json.dumps({"hookSpecificOutput": output}) + "\n"
+SCOPES = ("user", "managed")
 
 
 class Worker:
@@ -63,14 +47,28 @@ class Worker:
         event = self._event = Event(self._client, _read_input())
         if "" in map(self._options.get, ("agent", "default_agent", "config")):
             raise ValueError("one of the hook's options is empty")
-        load = partial(load_project, find_policy_file(self._options.get("config")))
+        scope = self._options.get("scope")
+        if scope is not None and (scope not in SCOPES or self._options.get("config")):
+            raise ValueError(f"--scope is {' or '.join(SCOPES)}, and does not go with -c")
+        where = whereabouts.with_those_met(self._home(), event)
         choice = Choice(self._agent, self._options.get("default_agent"))
         if choice.agent and not self._options.get("agent") and self._client in ("codex", "gemini"):
             from gatelist.clients.hook.dotenv import is_in_dotenv
 
             if is_in_dotenv("GATELIST_AGENT", event):
                 choice = choice._replace(agent=None, doubted=choice.agent)
-        return reply_to(event, load, choice, deadline, before_waiting)
+        if not where.policy_file:
+            choice = Choice(OUTSIDE_AGENT)  # any other name is that of some project's agent
+        elif scope and not choice.default:
+            installed = whereabouts.installed_agent(event.client, where.policy_file.parent)
+            choice = choice._replace(default=installed)
+        load = partial(load_project, where)
+        return reply_to(event, load, choice, deadline, before_waiting, self._options)
+
+    def _home(self) -> whereabouts.Whereabouts:
+        if self._options.get("scope"):
+            return whereabouts.of_outer_hook(self._event or Event(self._client, {}))
+        return whereabouts.of_project_hook(self._client, self._options.get("config"))
 
     def log_failure(self, reason: str) -> None:
         """The row of a call that the policy could not judge. That may be what failed to load."""
@@ -84,10 +82,11 @@ class Worker:
         rows = RowEncoder(Caller(agent or UNKNOWN, (), None, "hook", conversation))
         # There may be no project to log to. The call is denied all the same.
         with suppress(Exception):
-            file = find_policy_file(self._options.get("config"))
-            refusal = Decision(f"tools:{tool}", Verdict.DENY, reason, file.name)
+            where = self._home()
+            source = where.policy_file.name if where.policy_file else POLICY_FILE
+            refusal = Decision(f"tools:{tool}", Verdict.DENY, reason, source)
             row = rows.encode(Request(refusal.key), refusal, None)
-            open_log(state_dir(primary_file(file).parent)).append(row)
+            open_log(where.state_dir).append(row)
 
 
 def reply_to(
@@ -96,7 +95,9 @@ def reply_to(
     choice: Choice,
     deadline: Deadline,
     before_waiting: Callable[[], object] = tuple,
+    options: Mapping[str, str | None] | None = None,
 ) -> HookReply:
+    """`options` tell this hook from any other of ours that meets the same call."""
     project = load()
     identity = Identity(project, event, choice)
     guards = [
@@ -109,20 +110,30 @@ def reply_to(
         )
         for policy in identity.policies
     ]
-    if event.is_result:
-        before_waiting()
-        report(event, guards)
-        return HookReply(Verdict.ALLOW)
+    # A project's own hook runs that project's commands: the client trusts it, or it would not run.
+    is_outer = bool(options and options.get("scope"))
+    calls = with_untrusted_refused(calls_of(event, guards), None if is_outer else project.root)
 
     def finish(passage: Passage) -> Decision:
         if passage.decision is None:
             before_waiting()
         return passage.wait(deadline=deadline)
 
-    # Gemini CLI takes an `ask` too, but then waits for ever where nobody is at the terminal.
-    client_prompts = event.client == "claude" and event.name in TOOL_EVENTS
-    decisions = judge(event, identity, guards, finish, client_prompts)
-    return _reply([(guard, each) for guard, each in decisions if not each.allowed])
+    def work() -> HookReply:
+        if event.is_result:
+            before_waiting()
+            report(event, calls)
+            return HookReply(Verdict.ALLOW)
+        # Gemini CLI takes an `ask` too, but then waits for ever where nobody is at the terminal.
+        client_prompts = event.client == "claude" and event.name in TOOL_EVENTS
+        decisions = judge(calls, identity, finish, client_prompts)
+        return _reply([(guard, each) for guard, each in decisions if not each.allowed])
+
+    if event.is_result and not any(
+        guard.has_after_hooks(each.key) for guard, requests in calls for each in requests
+    ):
+        return HookReply(Verdict.ALLOW)
+    return shared_reply(project, event, calls, json.dumps(options), work, before_waiting)
 
 
 def _read_input() -> object:

@@ -65,7 +65,11 @@ def test_a_path_starts_at_the_file_that_names_it_and_a_file_counts_once(write, l
     [
         (None, "gatelist.yaml:2", "'other.yaml' does not exist. Mend that, or remove it"),
         ("", "other.yaml:1", "the file is empty"),
-        ("include: [gatelist.yaml]", "other.yaml:1", "gatelist.yaml -> other.yaml -> gatelist.yaml"),
+        (
+            "include: [gatelist.yaml]",
+            "other.yaml:1",
+            "gatelist.yaml -> other.yaml -> gatelist.yaml",
+        ),
         ("version: 1\nceilling: {}", "other.yaml:2", "Did you mean 'ceiling'?"),
         ("agents: {coder: {}}", "other.yaml:1", "'coder' is also defined at gatelist.yaml:3"),
         ("default_agent: coder", "other.yaml:1", "also defined at gatelist.yaml:1"),

@@ -98,8 +98,10 @@ def test_outside_any_project_it_is_all_that_binds(places, tmp_path):
 
 
 def test_a_policy_that_is_met_later_only_adds_layers(load, write):
-    first = load('agents: {coder: {tools: {disabled: [bash]}}}')
-    later = write("sub/gatelist.yaml", f"{NO_VAULT}default_agent: a\nagents: {{a: {{tools: [read]}}}}")
+    first = load("agents: {coder: {tools: {disabled: [bash]}}}")
+    later = write(
+        "sub/gatelist.yaml", f"{NO_VAULT}default_agent: a\nagents: {{a: {{tools: [read]}}}}"
+    )
     project = first.under(later)
     policy = project.policy("coder")
     assert project.agent_ids == ("coder",)

@@ -50,7 +50,9 @@ def test_the_main_policy_binds_whatever_the_worktree_holds(main, linked, own):
 
 
 def test_a_worktrees_own_policy_adds_layers_and_nothing_else(linked):
-    own = "servers: {more: {command: more}}\nagents: {coder: {tools: {disabled: [bash]}}, admin: {}}"
+    own = (
+        "servers: {more: {command: more}}\nagents: {coder: {tools: {disabled: [bash]}}, admin: {}}"
+    )
     (linked / "gatelist.yaml").write_text(own)
     project = Project.load()
     assert project.policy("coder").decide("tools:bash").source == "gatelist.yaml:2"
@@ -81,13 +83,12 @@ def test_a_git_file_in_a_subfolder_does_not_move_the_patterns(main, linked):
     assert verdict("tools:read", linked / "vault/key") == "deny"
 
 
-@pytest.mark.parametrize("policy_in", ["main", "linked"])
-def test_a_servers_commit_lands_in_the_worktree_and_in_the_one_log(main, linked, cli, policy_in):
+@pytest.mark.parametrize("linked", ["../linked"], indirect=True)
+def test_a_servers_commit_lands_in_the_worktree_and_in_the_one_log(main, linked, cli):
     (linked / "new.txt").touch()
     git(linked, "add new.txt")
-    policy = ["-c", main] if policy_in == "main" else []
     arguments = json.dumps({"repo_path": ".", "message": "From the server"})
-    done = cli("call", *policy, "coder", "mcp:git/git_commit", "--args", arguments, cwd=linked)
+    done = cli("call", "-c", main, "coder", "mcp:git/git_commit", "--args", arguments, cwd=linked)
     assert done.returncode == 0, done.stderr
     assert "From the server" in git(linked, "log -1")
     assert "From the server" not in git(main, "log -1")

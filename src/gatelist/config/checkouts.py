@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-_REGISTER = "worktrees"
+REGISTER = "worktrees"
 _MAX_POINTER_BYTES = 8192
 
 
@@ -22,7 +22,7 @@ class Worktree(NamedTuple):
 def worktree_at(folder: Path) -> Worktree | None:
     """None unless the folder is the top of a linked worktree, of a repository with a checkout."""
     own = _pointer(folder / ".git", "gitdir: ")
-    main = _checkout_of(own.parent.parent) if own and own.parent.name == _REGISTER else None
+    main = _checkout_of(own.parent.parent) if own and own.parent.name == REGISTER else None
     return Worktree(folder, main) if main and main != folder else None
 
 
@@ -39,10 +39,10 @@ def register_of(top: Path) -> Path | None:
     """The folder in which a main checkout lists its linked worktrees. It may not exist yet."""
     common = top / ".git"
     if not os.path.isdir(common):
-        if not (separate := _pointer(common, "gitdir: ")) or separate.parent.name == _REGISTER:
+        if not (separate := _pointer(common, "gitdir: ")) or separate.parent.name == REGISTER:
             return None
         common = separate
-    return common / _REGISTER
+    return common / REGISTER
 
 
 def linked_worktrees(main: Path) -> dict[Path, Path]:

@@ -7,7 +7,7 @@ action's result or throws in its error. Any stage can refuse, and only a person 
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from gatelist.policy.decision import STRICTNESS, Cause, Decision, Verdict
+from gatelist.policy.decision import STRICTNESS, Cause, Decision, Step, Verdict
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
@@ -140,6 +140,10 @@ def _settle(policy: Policy, parts: list[_Part], client_prompts: bool) -> Steps[l
 def _run_hooks(policy: Policy, part: _Part) -> Steps[None]:
     for hook in part.hooks:
         verdict, reason = yield RunHook(hook, part.request, part.decision.verdict)
+        if hook.observed:
+            said = Step(hook.layer, part.request.key, verdict, reason, hook.source, "", Cause.HOOK)
+            part.decision = part.decision.noting([said])
+            continue
         if verdict is Verdict.ASK and any(layer.mode == "dont_ask" for layer in policy.layers):
             verdict, reason = Verdict.DENY, f"{reason} (dont_ask mode)"
         if verdict is not Verdict.ALLOW:
@@ -177,7 +181,8 @@ def _ask(part: _Part) -> Steps[None]:
 def _record(parts: Sequence[_Part]) -> Steps[Decision]:
     """The rows, and the decision that the caller gets: the strictest, with every part's trail."""
     for part in parts:
-        if part.request.implied and part.decision.allowed and not part.approver:
+        objects = not part.decision.allowed or part.approver or part.decision.would
+        if part.request.implied and not objects:
             continue
         try:
             yield WriteRow(part.request, part.decision, part.approver)

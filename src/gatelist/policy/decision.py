@@ -1,5 +1,6 @@
 """What the gate answers."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -44,6 +45,13 @@ class Step(NamedTuple):
     # What a standing approval of this ask is stored under. Empty where none may lift it.
     rule_id: str = ""
     cause: Cause = Cause.RULE
+    would: Verdict | None = None  # what a layer in observe mode would have said
+
+    def observed(self) -> "Step":
+        """This deny or ask, noted and not applied."""
+        outcome = "ask" if self.verdict is Verdict.ASK else "deny"
+        reason = f"{self.layer} is observed, and would {outcome}: {self.reason}"
+        return self._replace(verdict=Verdict.ALLOW, reason=reason, rule_id="", would=self.verdict)
 
 
 class Decision(NamedTuple):
@@ -67,8 +75,24 @@ class Decision(NamedTuple):
         # Otherwise `if policy.decide(key):` would let every call through.
         return self.allowed
 
+    @property
+    def would(self) -> Verdict | None:
+        """The strictest that the layers in observe mode would have said, if any would stop it."""
+        noted = [step.would for step in self.trail if step.would]
+        return max(noted, key=STRICTNESS.__getitem__) if noted else None
+
     def to_dict(self) -> dict[str, object]:
-        return {**self._asdict(), "trail": [step._asdict() for step in self.trail]}
+        trail = [step._asdict() for step in self.trail]
+        return {**self._asdict(), "trail": trail, "would": self.would}
+
+    def noting(self, steps: Iterable[Step]) -> "Decision":
+        """With the objections of layers in observe mode. The gravest explains an allow."""
+        noted = [step.observed() for step in steps if step.verdict is not Verdict.ALLOW]
+        decision = self._replace(trail=(*self.trail, *noted))
+        if not noted or not self.allowed:
+            return decision
+        gravest = next(step for step in decision.trail if step.would is decision.would)
+        return decision._replace(reason=gravest.reason, source=gravest.source)
 
     def overruled(
         self,

@@ -11,6 +11,8 @@ MAX_DELEGATION_DEPTH = 32
 
 
 class Stack(NamedTuple):
+    """What is enforced. A profile in observe mode is here only as its stand-in."""
+
     shared: tuple[Profile, ...]  # the further policies' layers, the ceilings and the channel
     delegators: tuple[Profile, ...]
     own: tuple[Profile, ...]  # what the agent extends, then the agent itself
@@ -19,6 +21,12 @@ class Stack(NamedTuple):
     def layers(self) -> tuple[Profile, ...]:
         """A profile that binds by two routes binds once, and the agent's own comes last."""
         return tuple(reversed(dict.fromkeys(reversed(self.shared + self.delegators + self.own))))
+
+    @property
+    def observed(self) -> tuple[Profile, ...]:
+        """The profiles in observe mode, and their presets."""
+        profiles = (layer.stands_for for layer in self.layers)
+        return tuple(layer for each in profiles if each for layer in (*each.presets, each))
 
 
 class Profiles(NamedTuple):
@@ -82,7 +90,8 @@ class Profiles(NamedTuple):
 
 
 def _with_presets(profiles: Iterable[Profile]) -> tuple[Profile, ...]:
-    return tuple(layer for profile in profiles for layer in (*profile.presets, profile))
+    enforced = (profile.enforced for profile in profiles)
+    return tuple(layer for profile in enforced for layer in (*profile.presets, profile))
 
 
 def _named(kind: str, name: str, profiles: Mapping[str, Profile], source: str) -> Profile:

@@ -39,6 +39,8 @@ class Policy:
         agent: str,
         channel: str | None = None,
         via: Sequence[str] = (),
+        *,
+        of_observed: bool = False,
     ) -> None:
         self.agent = agent
         self.channel = channel
@@ -46,15 +48,23 @@ class Policy:
         self.profiles = profiles
         self.around = around
         self.stack: Stack = profiles.stack(agent, channel, self.via)
-        self.layers = self.stack.layers
-        self.barred = self._refused_delegation()
+        self.layers = self.stack.observed if of_observed else self.stack.layers
+        self.barred = self._refused_delegation(of_observed)
 
-    def _refused_delegation(self) -> Step | None:
+    @cached_property
+    def _observed(self) -> "Policy | None":
+        """The layers in observe mode alone, as if they were applied."""
+        twin = Policy(
+            self.profiles, self.around, self.agent, self.channel, self.via, of_observed=True
+        )
+        return twin if twin.layers or twin.barred else None
+
+    def _refused_delegation(self, of_observed: bool) -> Step | None:
         """An agent that could not have been delegated to has nothing."""
         for depth, delegate in enumerate([*self.via[1:], self.agent] if self.via else []):
             item = parse_key(f"agents:{delegate}")
             parent = self.profiles.stack(self.via[depth], self.channel, self.via[:depth])
-            for layer in parent.layers:
+            for layer in parent.observed if of_observed else parent.layers:
                 (step,) = layer.judge(item, Traits(), None)
                 if step.verdict is Verdict.DENY:
                     reason = f"{self.via[depth]} may not delegate to {delegate}: {step.reason}"
@@ -66,7 +76,8 @@ class Policy:
         """A copy of the agent's own profile."""
         from gatelist.policy.spec import AgentSpec
 
-        return AgentSpec.from_dict(self.layers[-1].data)
+        own = self.layers[-1]
+        return AgentSpec.from_dict((own.stands_for or own).data)
 
     def decide(
         self,
@@ -89,6 +100,14 @@ class Policy:
 
     def answer(self, request: Request) -> Decision:
         """The one decision. It never raises: an error denies."""
+        decision = _strictest(request.key, self._trail(request))
+        if twin := self._observed:
+            steps = twin._trail(request._replace(refusal=None))
+            # The gate's own steps are in both trails.
+            return decision.noting(step for step in steps if step not in decision.trail)
+        return decision
+
+    def _trail(self, request: Request) -> list[Step]:
         key, source = request.key, self.around.source
         try:
             item = parse_key(key)
@@ -102,7 +121,7 @@ class Policy:
             # Of a hidden item, the caller learns that it is hidden and no more.
             place = 0 if refusal.cause in (Cause.SURFACE, Cause.ERROR) else len(trail)
             trail.insert(place, refusal._replace(source=refusal.source or source))
-        return _strictest(key, trail)
+        return trail
 
     def _skill_facts(self, name: str, given: tuple[str, str] | None) -> SkillFacts:
         if given is None:

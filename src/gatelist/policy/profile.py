@@ -1,6 +1,7 @@
 """One profile, compiled, and its verdict on a call: the lists, then the rules, then the mode."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gatelist.policy.arguments import Unreadable
@@ -11,12 +12,16 @@ from gatelist.policy.keys import Item, Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
 from gatelist.policy.patterns import Patterns, literal_prefix
 from gatelist.policy.rules import Rule, by_path_alone
+from gatelist.policy.schema import with_defaults
 from gatelist.policy.surroundings import Hook, Traits
 
 DEFAULT_HOOK_TIMEOUT = 10.0
 PLAN_TOOLS = (*READ_ONLY_TOOLS, "web_fetch")
 EDIT_KEYS = ("tools:write", "tools:edit")
 _REMEMBERED = 256
+# What `observe` lifts: these fields, and these lists of the other blocks. All else holds.
+_LIMITING_FIELDS = ("tools", "plugins", "rules", "limits", "sandbox")
+_LIMITING_LISTS = ("disabled", "allowed", "categories", "required", "on_missing")
 
 
 class _Finding(NamedTuple):
@@ -48,6 +53,7 @@ class Profile:
         self.roots = roots
         self.owner = owner
         self.presets: tuple[Profile, ...] = ()
+        self.stands_for: Profile | None = None  # see `enforced`
         self.data = data
         self.toolsets = toolsets
         self.locate = locate
@@ -68,6 +74,7 @@ class Profile:
                     hook.get("timeout", DEFAULT_HOOK_TIMEOUT),
                     locate("hooks", event, index),
                     label,
+                    observed=self.mode == "observe",
                 )
                 for index, hook in enumerate(hooks)
             )
@@ -78,6 +85,18 @@ class Profile:
         """This profile in its place, with its presets, but saying something else."""
         other = Profile(self.label, data, self.toolsets, self.locate, roots=self.roots)
         other.presets = self.presets
+        return other
+
+    @cached_property
+    def enforced(self) -> "Profile":
+        """Itself or, in observe mode, a stand-in that has none of its limits and presets."""
+        if self.mode != "observe":
+            return self
+        data = {key: value for key, value in self.data.items() if key not in _LIMITING_FIELDS}
+        for block in ("skills", "mcp", "agents"):
+            data[block] = {k: v for k, v in data[block].items() if k not in _LIMITING_LISTS}
+        other = self.with_data(with_defaults(data))
+        other.presets, other.stands_for = (), self
         return other
 
     @property

@@ -25,7 +25,7 @@ from gatelist.policy.shape import (
 )
 from gatelist.policy.values import COMPARISONS, number_of
 
-MODES = ("default", "plan", "accept_edits", "dont_ask", "bypass")
+MODES = ("default", "plan", "accept_edits", "dont_ask", "bypass", "observe")
 PRESET_PREFIX = "preset:"
 BARE_LIST_BLOCKS = ("tools", "skills", "mcp")
 

@@ -49,6 +49,7 @@ class Hook(NamedTuple):
     layer: str
     plugin_root: str = ""
     matcher: str = ""  # a plugin's own regular expression, on Claude Code's name for the tool
+    observed: bool = False  # it runs, and its verdict is only noted
 
 
 class PluginFacts(NamedTuple):

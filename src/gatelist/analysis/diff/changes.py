@@ -17,7 +17,7 @@ from gatelist.policy.policy import Policy
 from gatelist.policy.surroundings import PLUGIN_SERVER_SEPARATOR, Hook
 from gatelist.state.audit.redact import mask
 
-_MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass")
+_MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass", "observe")
 _TRUST = ("untrusted", "community", "verified")
 # By exclusion, so that a field that is added later counts.
 _HARMLESS_FIELDS = ("name", "root", "source", "start_timeout", "call_timeout", "protocol")

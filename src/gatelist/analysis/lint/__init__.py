@@ -31,7 +31,8 @@ def _profiles(project: Project) -> Iterator[tuple[Profile, tuple[Profile, ...]]]
     profiles = project.config.profiles
     ceiling = profiles.ceilings
     yield from ((profile, ()) for profile in ceiling)
+    ceiling = tuple(each.enforced for each in ceiling)
     yield from ((profile, ceiling) for profile in profiles.channels.values())
-    for agent in profiles.agents:
-        *bases, own = profiles.lineage(agent)
+    for agent, own in profiles.agents.items():
+        bases = profiles.lineage(agent)[:-1]
         yield own, (*bases, *ceiling)

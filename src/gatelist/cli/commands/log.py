@@ -29,6 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--verdict", choices=[verdict.value for verdict in Verdict])
     parser.add_argument(
+        "--would", action="store_true", help="only calls that an observed profile would stop"
+    )
+    parser.add_argument(
         "--since", type=_moment, default="", metavar="WHEN", help="such as 15m, 2d or 2026-03-01"
     )
     parser.add_argument("-n", "--tail", type=_count, metavar="N", help="only the last N rows")
@@ -66,6 +69,7 @@ def _filter(args: argparse.Namespace) -> Callable[[Row], bool]:
     return lambda row: (
         row["time"] >= args.since
         and args.verdict in (None, row["verdict"])
+        and (not args.would or bool(row.get("would")))
         and args.agent in (None, row["agent"], *row["via"])
         and (args.key is None or fnmatchcase(row["key"], args.key))
     )
@@ -77,7 +81,7 @@ def _line(row: Row) -> str:
     if len(detail) > _MAX_DETAIL:
         detail = detail[: _MAX_DETAIL - 3] + "..."
     parts = [row["time"][:19] + "Z", f"{row['verdict']:<5}", who, row["key"], detail]
-    if row["verdict"] != Verdict.ALLOW or row["approver"]:
+    if row["verdict"] != Verdict.ALLOW or row["approver"] or row.get("would"):
         parts += [row["reason"], row["source"] and f"({row['source']})"]
     return printable("  ".join(filter(None, parts))).replace("\n", "\\n")
 

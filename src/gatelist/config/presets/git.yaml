@@ -6,21 +6,12 @@ agents:
         action: deny
         reason: A forced push can destroy other people's commits.
         when:
-          command:
-            - git push* --force*
-            - git push* -f*
-            - git push* -[uvq]f*
-            - git push* --mirror*
-            - git push * +*
+          command: [git push --force*, git push -f *, git push --mi*, git push * +*]
       - pattern: "*"
         action: ask
         reason: This deletes a remote branch.
         when:
-          command:
-            - git push* --delete*
-            - git push* -d *
-            - git push* --prune*
-            - "git push * :*"
+          command: [git push --de*, git push -d *, git push --pru*, "git push * :*"]
       - pattern: "*"
         action: ask
         reason: This pushes to the main branch.
@@ -28,12 +19,42 @@ agents:
           command:
             - "git push *[ :]main *"
             - "git push *[ :]master *"
-            - git push *refs/heads/main *
-            - git push *refs/heads/master *
-            - git push* --all *
+            - git push *heads/main *
+            - git push *heads/master *
+            - git push --all *
+            - git push --branches *
       - pattern: "*"
         action: ask
         reason: This discards work.
         when:
           command:
-            - git reset* --hard *
+            - git reset --ha*
+            - git clean -f *
+            - git clean --f*
+            - git checkout* . *
+            - git checkout* ./ *
+            - git checkout* -- ?*
+            - git checkout -f *
+            - git checkout --force *
+            - git switch -f *
+            - git switch --force *
+            - git switch --discard*
+            - git restore -W *
+            - git restore --w*
+            - git stash drop *
+            - git stash clear *
+            - git branch -D *
+            - git branch -d -f *
+            - git branch -d --force *
+            - git branch --delete -f *
+            - git branch --delete --force *
+            - git worktree remove -f *
+            - git worktree remove --force *
+            - git reflog expire *
+            - git reflog delete *
+      - pattern: "*"
+        action: allow
+        reason: This only takes a change out of the index.
+        when:
+          command: [git restore --staged *, git restore -S *, git restore * --staged]
+      - {pattern: "*", when: {command: git restore ?*}, action: ask, reason: This discards work.}

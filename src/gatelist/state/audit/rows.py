@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as quote
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from gatelist.policy.decision import Decision
 from gatelist.policy.errors import GatelistError
@@ -28,6 +28,7 @@ class Row(TypedDict):
     conversation: str | None
     key: str
     verdict: str
+    would: NotRequired[str | None]
     reason: str
     source: str
     approver: str | None
@@ -53,6 +54,7 @@ class RowEncoder:
         outcome = _outcome(
             decision.key[:_MAX_TEXT],
             decision.verdict,
+            decision.would,
             decision.reason[:_MAX_TEXT],
             decision.source,
             approver,
@@ -75,6 +77,7 @@ def _timestamp(second: int) -> str:
 def _outcome(
     key: str,
     verdict: str,
+    would: str | None,
     reason: str,
     source: str,
     approver: str | None,
@@ -84,7 +87,8 @@ def _outcome(
     # A resource's key holds a URI and a reason may quote a command. Other keys must stay exact.
     key = mask(key) if "/resources/" in key else key
     return (
-        f'"key":{quote(key)},"verdict":"{verdict}","reason":{quote(mask(reason))},'
+        f'"key":{quote(key)},"verdict":"{verdict}","would":{_optional(would)},'
+        f'"reason":{quote(mask(reason))},'
         f'"source":{quote(source)},"approver":{_optional(approver)},"cwd":{_optional(cwd)},'
         f'"read_only":{"true" if read_only else "false"}'
     )

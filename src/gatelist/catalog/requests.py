@@ -4,16 +4,20 @@ import os
 from collections.abc import Collection, Mapping
 from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gatelist.config.loader import shown_name
 from gatelist.inventory.skills import SKILL_FILE
+from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Cause, Decision
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.keys import Item, Kind, parse_key
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import NOBODY, Caller, Request
 from gatelist.project import Project
+
+if TYPE_CHECKING:
+    from gatelist.redaction.redactor import Redactor
 
 _REMEMBERED = 4096
 
@@ -83,9 +87,12 @@ class RequestBuilder:
                 request = self._unless_for_people(request, item.name)
                 key, arguments, _, _, *rest, _ = request
             cwd = folder or (os.path.join(self._root, cwd) if cwd else self._root)
+            masks = self._added_masks(item, arguments, cwd, read_only) if self.redactor else ""
         except Exception as error:  # noqa: BLE001
             return request.refused(f"the call cannot be checked: {error}", cause=Cause.ERROR)
         request = Request._make((key, arguments, cwd, read_only, *rest, caller))
+        if masks:
+            return request.refused(masks, self.policy.redacting[0].locate("redact"), Cause.MASK)
         if unpinned:
             return request.refused(unpinned, f"{self.project.lock_file.name}:1", Cause.PIN)
         is_tool_call = item.kind is not Kind.MCP_CONTENT and not (
@@ -95,6 +102,32 @@ class RequestBuilder:
             source = self.policy.required[self.missing[0]]
             return request.refused(self.missing_notice, source, Cause.REQUIRED)
         return request
+
+    @cached_property
+    def redactor(self) -> "Redactor | None":
+        if not self.policy.redacting:
+            return None
+        from gatelist.redaction.redactor import Redactor
+
+        return Redactor(self.project, self.policy)
+
+    def _added_masks(
+        self, item: Item, arguments: Arguments | None, cwd: str, read_only: bool
+    ) -> str:
+        """Why the call may not write what it would, if that is so."""
+        assert self.redactor is not None
+        if not (arguments and self.redactor.holds_mask(arguments)):
+            return ""
+        from gatelist.redaction.writes import added_masks
+
+        names = added_masks(self.policy.call_of(item, arguments, cwd), read_only)
+        name = next(filter(self.redactor.could_make, names), None)
+        if name is None:
+            return ""
+        return (
+            f"it would write [redacted:{name}], a mask that stands for a secret. Leave that text as"
+            " it is in the file, and change only the lines around it"
+        )
 
     def pins_of(self, server: str) -> Mapping[str, Any] | None:
         """The pinned definitions by key, or None for a server that is not pinned."""

@@ -26,6 +26,8 @@ COMMANDS = {
     "login": "sign in to a remote server that uses OAuth",
     "pin": "record the servers' definitions in gatelist.lock",
     "approve": "answer waiting asks",
+    "stop": "refuse every call of an agent, or of all",
+    "resume": "end a stop",
     "log": "read the audit log",
     "chat": "talk to an agent in the terminal",
     "web": "run the console and the chat WebSocket",

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from gatelist.config.binding import outer_files
 from gatelist.config.loader import POLICY_FILE, Config, anchored
+from gatelist.policy.profile import Profile
 from gatelist.policy.surroundings import OwnFiles
 
 LOCK_FILE = "gatelist.lock"
@@ -110,8 +111,14 @@ def _policy_files(config: Config, shown_from: Path) -> Iterator[Path]:
     for profile, written in config.written.items():
         # A profile may be a link to a file elsewhere.
         yield anchored(written.document.name, shown_from)
+        yield from redact_files(profile, config.root)
         for hook in (hook for hooks in profile.hooks.values() for hook in hooks):
             yield from hook_scripts(hook.command, config.root)
+
+
+def redact_files(profile: Profile, root: Path) -> Iterator[Path]:
+    for name in profile.data.get("redact", {}).get("files", ()):
+        yield from (anchored(name, Path(start)) for start in profile.roots or [root])
 
 
 def wiring_files(root: Path) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from gatelist.guard.pipeline import Action, AskPerson, Cancelled, Steps, WriteRow
+from gatelist.guard.actions import LATER, Action, AskPerson, Cancelled, Steps, WriteRow
 from gatelist.policy.decision import Decision
 from gatelist.state.asks import Answer, Ask, Asker, Deadline
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _T = TypeVar("_T")
-Perform = Callable[[Action, Deadline], object]
+# With no deadline it may not wait, and gives LATER instead.
+Perform = Callable[[Action, Deadline | None], object]
 
 # Threads start on demand. Asks that wait hold one each, and `MAX_WAITING` leaves the rest free.
 _MAX_THREADS = 256
@@ -27,13 +28,12 @@ class Passage:
     With no asker, an ask goes to whoever is watching the project.
     """
 
-    __slots__ = ("_action", "_perform", "_rows_wait", "_steps", "decision")
+    __slots__ = ("_action", "_perform", "_steps", "decision")
 
-    def __init__(self, steps: Steps[Decision], perform: Perform, rows_wait: bool) -> None:
+    def __init__(self, steps: Steps[Decision], perform: Perform) -> None:
         self.decision: Decision | None = None
         self._steps = steps
         self._perform = perform
-        self._rows_wait = rows_wait
         self._resume(None)
 
     def wait(
@@ -42,8 +42,8 @@ class Passage:
         """The blocking driver. Hooks and watchers have until the deadline."""
         while self.decision is None:
             try:
-                if asker and isinstance(self._action, AskPerson):
-                    result: object = asker(self._action.ask)
+                if asker and (ask := self._question):
+                    result: object = asker(ask)
                 else:
                     result = self._perform(self._action, deadline or _NO_DEADLINE)
             except Exception as error:  # noqa: BLE001
@@ -57,8 +57,8 @@ class Passage:
         deadline = Deadline()
         while self.decision is None:
             try:
-                if asker and isinstance(self._action, AskPerson):
-                    result: object = await asker(self._action.ask)
+                if asker and (ask := self._question):
+                    result: object = await asker(ask)
                 else:
                     result = await in_thread(self._perform, self._action, deadline)
             except Exception as error:  # noqa: BLE001
@@ -79,18 +79,24 @@ class Passage:
         if self.decision is None:
             _threads().submit(self.wait)
 
+    @property
+    def _question(self) -> Ask | None:
+        """What is for the surface's own asker."""
+        action = self._action
+        return action.ask if isinstance(action, AskPerson) and not action.of_watchers else None
+
     def _resume(self, result: Any, error: Exception | None = None) -> None:
         """Up to the next action that may wait."""
         try:
             while True:
                 action = self._steps.throw(error) if error else self._steps.send(result)
-                if self._rows_wait or type(action) is not WriteRow:
+                try:
+                    result, error = self._perform(action, None), None
+                except Exception as failure:  # noqa: BLE001
+                    result, error = None, failure
+                if result is LATER:
                     self._action = action
                     return
-                try:
-                    result, error = self._perform(action, _NO_DEADLINE), None
-                except Exception as failure:  # noqa: BLE001
-                    error = failure
         except StopIteration as end:
             self.decision = end.value
 

@@ -1,11 +1,13 @@
 """The gate for one caller. It builds each request, and does the I/O that the pipeline asks for."""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Coroutine, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gatelist.catalog.requests import RequestBuilder
-from gatelist.guard import pipeline
+from gatelist.guard import actions, pipeline
+from gatelist.guard.actions import LATER
 from gatelist.guard.drivers import Passage, in_thread
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Decision, Verdict
@@ -13,18 +15,22 @@ from gatelist.policy.errors import GatelistError
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Caller, Request
 from gatelist.project import Project
+from gatelist.state import DATABASE_FILE
 from gatelist.state.asks import Asker, Deadline
 from gatelist.state.audit import open_log
 from gatelist.state.audit.rows import RowEncoder
+from gatelist.state.stops import open_stops
 
 if TYPE_CHECKING:
+    from gatelist.guard.counting import Counting
     from gatelist.guard.settling import Settler
 
+_T = TypeVar("_T")
 Observer = Callable[[Caller, Decision], None]  # hears each logged decision, on any thread
 
 
 class Guard:
-    """Only a `conversation` can have standing approvals.
+    """With no `conversation`, limits for one count for the `holder`, or else for this process.
 
     `latest` gives the project as it is now, and may block; without it the project is a snapshot.
     `cwd` is where relative paths start for a request that does not say. `gateway_agent` is the
@@ -40,6 +46,7 @@ class Guard:
         latest: Callable[[], Project] | None = None,
         cwd: str | None = None,
         gateway_agent: str | None = None,
+        holder: str = "",
     ) -> None:
         policy = builder.policy
         # A surface that learns more of its servers puts another builder here.
@@ -49,6 +56,9 @@ class Guard:
         self._latest = latest
         self._cwd = cwd
         self._gateway_agent = gateway_agent
+        self._holder = holder
+        self._stops = open_stops(builder.project.state_dir)
+        self._agents = (*policy.via, policy.agent)
         self._log = open_log(builder.project.state_dir)
         self._rows = RowEncoder(self.caller)
 
@@ -71,7 +81,7 @@ class Guard:
         builder = self.builder
         return builder.policy.answer(self._build(builder, request))
 
-    def begin(self, requests: Sequence[Request], client_prompts: bool = False) -> Passage:
+    def begin(self, requests: Sequence[Request], client_prompts: int = False) -> Passage:
         """Start one call, which needs all of the requests, on its way."""
         builder = self.builder
         # To the policy, None would be a listing's question, which gets the loosest verdict.
@@ -80,7 +90,7 @@ class Guard:
         ]
         built = [self._build(builder, each) for each in calls]
         steps = pipeline.stages(builder.policy, built, client_prompts)
-        return Passage(steps, self._perform, self._log.blocks)
+        return Passage(steps, self._perform)
 
     async def check(self, *requests: Request, asker: Asker | None = None) -> Decision:
         """Allow or deny. An ask goes to `asker`, else to whoever is watching."""
@@ -94,19 +104,37 @@ class Guard:
         passage.detach()
         return passage.decision or self.decide(refused)
 
+    def counted(self, request: Request) -> Request:
+        """The request, for a call that has taken its places in the limits already."""
+        return request._replace(counted=(*request.counted, *(q.name for q in self.policy.quotas)))
+
+    async def run(self, call: Coroutine[Any, Any, _T]) -> _T:
+        """Make an allowed call. Raises Stopped if a person stops the agent meanwhile."""
+        from gatelist.guard.stopping import unless_stopped
+
+        return await unless_stopped(self._stops, self._agents, call)
+
+    def redacted(self, value: _T) -> _T:
+        """Text or JSON-like data without the secrets. Raises GatelistError."""
+        redactor = self.builder.redactor
+        return value if redactor is None else redactor.scrubbed(value)
+
     def has_after_hooks(self, key: str) -> bool:
         return bool(self.policy.hooks("after_tool", key))
 
     async def after(
-        self, key: str, arguments: Arguments | None, result: object, cwd: str | None = None
-    ) -> None:
+        self, key: str, arguments: Arguments | None, result: _T, cwd: str | None = None
+    ) -> _T:
+        """The last stages: redact, then the `after_tool` hooks. Gives what the model may see."""
         if self.has_after_hooks(key):
-            await in_thread(self.after_blocking, key, arguments, result, cwd)
+            return await in_thread(self.after_blocking, key, arguments, result, cwd)
+        return self.redacted(result)
 
     def after_blocking(
-        self, key: str, arguments: Arguments | None, result: object, cwd: str | None = None
-    ) -> None:
-        """Run the `after_tool` hooks. The call has happened, so a failure is only reported."""
+        self, key: str, arguments: Arguments | None, result: _T, cwd: str | None = None
+    ) -> _T:
+        """The call has happened, so a hook's failure is only reported."""
+        result = self.redacted(result)
         for hook in self.policy.hooks("after_tool", key):
             from gatelist.guard.hooks import run_hook
 
@@ -115,37 +143,63 @@ class Guard:
             opinion = run_hook(hook, event, self.project.hook_folder(hook), Deadline())
             if opinion.verdict is not Verdict.ALLOW:
                 _warn(f"{hook.source}: after_tool: {opinion.reason}")
+        return result
 
     def _build(self, builder: RequestBuilder, request: Request) -> Request:
         if request.cwd is None and self._cwd:
             request = request._replace(cwd=os.path.abspath(self._cwd))
         return builder.build(request, self.caller)
 
-    def _perform(self, action: pipeline.Action, deadline: Deadline) -> object:
+    def _perform(self, action: actions.Action, deadline: Deadline | None) -> object:
+        """With no deadline it may not wait."""
         match action:
-            case pipeline.WriteRow():
-                self._write(action)
-            case pipeline.RunHook(hook, request, verdict):
+            case actions.FindStop():
+                stops = self._stops.current() if deadline else self._stops.known()
+                if not stops:
+                    return LATER if stops is None else None
+                return next((stop for stop in stops if stop.covers(self._agents)), None)
+            case actions.WriteRow() if deadline or not self._log.blocks:
+                return self._write(action)
+            case actions.FindCounted():
+                return self._counting.counted_already(action.request)
+            case actions.Reserve():
+                return self._counting.reserve(action.quotas, bool(deadline)) or LATER
+            case actions.FindApproval() | actions.FindWatcher() if self._has_no_database:
+                return None
+        return self._perform_slowly(action, deadline) if deadline else LATER
+
+    def _perform_slowly(self, action: actions.Action, deadline: Deadline) -> object:
+        match action:
+            case actions.GiveBack(quotas, stamp):
+                self._counting.give_back(quotas, stamp)
+            case actions.HandOver(request, quotas):
+                self._counting.hand_over(request, quotas)
+            case actions.RunHook(hook, request, verdict):
                 from gatelist.guard.hooks import run_hook
 
                 event = _event("before_tool", request, verdict=verdict)
                 return run_hook(hook, event, self.project.hook_folder(hook), deadline)
-            case pipeline.FindApproval(request, rules):
+            case actions.FindApproval(request, rules):
                 return self._settler().earlier(request, rules)
-            case pipeline.AskPerson(request, ask):
+            case actions.FindWatcher():
+                return self._settler().watched()
+            case actions.AskPerson(request, ask):
                 return self._settler().ask_watchers(request, ask, deadline)
-            case pipeline.KeepApproval(rules, approver):
-                self._settler().keep(rules, approver)
-            case pipeline.DecideAgain(request):
+            case actions.KeepApproval(rules, approver, seconds):
+                self._settler().keep(rules, approver, seconds)
+            case actions.DecideAgain(request):
                 return self.refresh().decide(request)
-            case pipeline.LeaveGrant(request, approver):
-                try:
-                    self._settler().grant(request, approver, self._gateway_agent)
-                except GatelistError as error:
-                    _warn(f"The gateway will ask again: {error}")
+            case actions.LeaveGrant(request, approver):
+                self._grant(request, approver)
         return None
 
-    def _write(self, row: pipeline.WriteRow) -> None:
+    def _grant(self, request: Request, approver: str) -> None:
+        try:
+            self._settler().grant(request, approver, self._gateway_agent)
+        except GatelistError as error:
+            _warn(f"The gateway will ask again: {error}")
+
+    def _write(self, row: actions.WriteRow) -> None:
         try:
             self._log.append(self._rows.encode(*row))
         except Exception as error:
@@ -153,6 +207,17 @@ class Guard:
             raise
         if self.observer:
             self.observer(self.caller, row.decision)
+
+    @property
+    def _has_no_database(self) -> bool:
+        """Then nobody has approved or watches, and the hook need not import SQLAlchemy."""
+        return not (self._log.blocks or (self.project.state_dir / DATABASE_FILE).exists())
+
+    @cached_property
+    def _counting(self) -> "Counting":
+        from gatelist.guard.counting import Counting
+
+        return Counting(self.project.state_dir, self.caller, self._holder)
 
     def _settler(self) -> "Settler":
         from gatelist.guard.settling import Settler  # which imports SQLAlchemy

@@ -1,77 +1,36 @@
-"""The stages of every call, written once: decide, hooks, ask, decide again, log.
+"""The stages of every call, written once: decide, stop, limits, hooks, ask, decide again, log.
 
 Nothing here does I/O. `stages` yields each action that it needs, and a driver sends back the
 action's result or throws in its error. Any stage can refuse, and only a person lifts an ask.
 """
 
-from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import IntEnum
+from typing import TYPE_CHECKING
 
+from gatelist.guard import actions
+from gatelist.guard.actions import Steps
 from gatelist.policy.decision import STRICTNESS, Cause, Decision, Step, Verdict
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
-from gatelist.policy.surroundings import Hook
-from gatelist.state.asks import Answer, Ask, Unanswered, asking_rules
+from gatelist.state.asks import Answer, Ask, Unanswered, Unattended, asking_rules, spoken
+
+if TYPE_CHECKING:
+    from gatelist.policy.limits import Quota
 
 CLIENT_PROMPT = "the client's prompt"
 
-
-class RunHook(NamedTuple):
-    """Gives the hook's verdict and reason."""
-
-    hook: Hook
-    request: Request
-    verdict: Verdict
+_FIND_STOP = actions.FindStop()
 
 
-class FindApproval(NamedTuple):
-    """Gives who has approved this ask already, and how; or None."""
+class ClientPrompts(IntEnum):
+    """Whether an ask is logged and returned, for the client's own prompt."""
 
-    request: Request
-    rules: frozenset[str]
-
-
-class AskPerson(NamedTuple):
-    """Gives an `Answer`, or None if the question goes back to the caller instead."""
-
-    request: Request
-    ask: Ask
-
-
-class KeepApproval(NamedTuple):
-    """For the rest of the conversation."""
-
-    rules: frozenset[str]
-    approver: str
-
-
-class DecideAgain(NamedTuple):
-    """Gives the decision under the policy that is in force now."""
-
-    request: Request
-
-
-class WriteRow(NamedTuple):
-    request: Request
-    decision: Decision
-    approver: str | None
-
-
-class LeaveGrant(NamedTuple):
-    """So that the gateway does not ask about a call that the hook has asked about."""
-
-    request: Request
-    approver: str
-
-
-Action = RunHook | FindApproval | AskPerson | KeepApproval | DecideAgain | WriteRow | LeaveGrant
-_T = TypeVar("_T")
-Steps = Generator[Action, Any, _T]
-
-
-class Cancelled(GatelistError):
-    """What a driver throws in when the caller has given up."""
+    NEVER = 0
+    ALWAYS = 1
+    UNLESS_WATCHED = 2  # for a client that may have no person at it
 
 
 class _Part:
@@ -89,118 +48,196 @@ class _Part:
         self.decision = self.decision.overruled(cause.value, verdict, reason, source, cause)
 
 
-def stages(policy: Policy, requests: Sequence[Request], client_prompts: bool) -> Steps[Decision]:
-    """With `client_prompts`, an ask is logged and returned, for the client's own prompt."""
-    parts = [_Part(policy, request) for request in requests]
-    waits = False
-    for part in parts:
-        if part.decision.verdict is Verdict.DENY:
-            # Nobody is asked about one part of a call while another part is denied.
-            return (yield from _record([part]))
-        waits = waits or bool(part.hooks) or part.decision.verdict is Verdict.ASK
-    if waits:
-        parts = yield from _settle(policy, parts, client_prompts)
-    return (yield from _record(parts))
-
-
-def _settle(policy: Policy, parts: list[_Part], client_prompts: bool) -> Steps[list[_Part]]:
-    """The parts that get a row: the one that stops the call, or else all."""
-    asked: set[tuple[str, str]] = set()
-    part = parts[0]
+def stages(policy: Policy, requests: Sequence[Request], prompts: int) -> Steps[Decision]:
+    call = _Stages(policy, requests, prompts)
     try:
+        if not call.ended:
+            yield from call.check_stop()
+        if not call.ended and policy.quotas:
+            yield from call.reserve()
+        if not call.ended and call.waits:
+            yield from call.settle()
+    except Exception as error:  # noqa: BLE001
+        call.fail(error)
+    decision = yield from call.record()
+    if call.places:
+        # Where this fails, the call counts once too often and never too seldom.
+        with suppress(Exception):
+            yield from call.settle_places()
+    return decision
+
+
+class _Stages:
+    __slots__ = ("_has_waited", "_parts", "_policy", "_prompts", "ended", "places", "waits")
+
+    def __init__(self, policy: Policy, requests: Sequence[Request], prompts: int) -> None:
+        self._policy, self._prompts = policy, prompts
+        self._parts = [_Part(policy, request) for request in requests]
+        # The part that keeps the call from running. It alone gets a row.
+        self.ended: _Part | None = None
+        self.places: actions.GiveBack | None = None
+        self.waits = self._has_waited = False
+        for part in reversed(self._parts):
+            if part.decision.verdict is Verdict.DENY:
+                self.ended = part
+            elif part.hooks or part.decision.verdict is Verdict.ASK:
+                self.waits = True
+
+    def check_stop(self) -> Steps[None]:
+        if stop := (yield _FIND_STOP):
+            self._deny(self._parts[0], Cause.STOP, stop.reason, self._policy.around.source)
+
+    def reserve(self) -> Steps[None]:
+        """A call takes one place in a quota, however many of its parts the limit covers."""
+        covered: dict[Quota, _Part] = {}
+        for part in self._parts:
+            if quotas := self._policy.quotas_of(part.request):
+                counted = (*part.request.counted, *(yield actions.FindCounted(part.request)))
+                covered |= {quota: part for quota in quotas if quota.name not in counted}
+        if not covered:
+            return
+        waits, stamp = yield actions.Reserve([*covered])
+        if stamp is not None:
+            self.places = actions.GiveBack([*covered], stamp)
+        # The longest wait first, since it says when the call can pass.
+        full = [pair for pair in zip(waits, covered, strict=True) if pair[0]]
+        for wait, quota in sorted(full, key=lambda pair: -pair[0]):
+            part = covered[quota]
+            when = "in a new conversation" if wait == float("inf") else f"in {spoken(wait)}"
+            self._tighten(part, quota.limit.reached(quota.agent, part.request.key, when))
+
+    def settle(self) -> Steps[None]:
+        for stage in (self._run_hooks, self._ask_all, self._decide_again):
+            if not self.ended:
+                yield from stage()
+
+    def fail(self, error: Exception) -> None:
+        part = next((each for each in self._parts if not each.decision.allowed), self._parts[0])
+        self._deny(part, Cause.ERROR, _failure(error, part.decision))
+
+    def record(self) -> Steps[Decision]:
+        """The rows, and the caller's decision: the strictest, with every part's trail."""
+        parts = [self.ended] if self.ended else self._parts
         for part in parts:
-            yield from _run_hooks(policy, part)
-            if part.decision.denied:
-                return [part]
-        for part in parts:
+            objects = not part.decision.allowed or part.approver or part.decision.would
+            if part.request.implied and not objects:
+                continue
+            try:
+                yield actions.WriteRow(part.request, part.decision, part.approver)
+            except Exception as error:  # noqa: BLE001
+                self._deny(
+                    part, Cause.ERROR, f"The call cannot be written to the audit log: {error}"
+                )
+                return part.decision
+            if part.approver and part.request.to_gateway and not part.decision.denied:
+                yield actions.LeaveGrant(part.request, part.approver)
+        if len(parts) == 1:
+            return parts[0].decision
+        decisions = [part.decision for part in parts]
+        strictest = max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
+        return strictest._replace(trail=tuple(step for each in decisions for step in each.trail))
+
+    def settle_places(self) -> Steps[None]:
+        assert self.places is not None
+        if self.ended:
+            yield self.places
+            return
+        for part in self._parts:
+            if part.request.to_gateway:
+                yield actions.HandOver(part.request, self.places.quotas)
+
+    def _run_hooks(self) -> Steps[None]:
+        for part in self._parts:
+            for hook in part.hooks:
+                self._has_waited = True
+                verdict, reason = yield actions.RunHook(hook, part.request, part.decision.verdict)
+                step = Step(hook.layer, part.request.key, verdict, reason, hook.source, "", Cause.HOOK)
+                if hook.observed:
+                    part.decision = part.decision.noting([step])
+                elif verdict is not Verdict.ALLOW:
+                    self._tighten(part, step)
+                if self.ended:
+                    return
+
+    def _ask_all(self) -> Steps[None]:
+        asked: set[tuple[str, str]] = set()
+        for part in self._parts:
             if part.decision.allowed:
                 continue
             question = (part.decision.source, repr(part.request.arguments))
             if part.request.implied and question in asked:
                 part.overrule(Cause.APPROVAL, Verdict.ALLOW, "It has been asked about already.")
-            elif client_prompts:
-                part.approver = CLIENT_PROMPT
-            else:
-                yield from _ask(part)
-                if not part.decision.allowed:
-                    return [part]
+                continue
             asked.add(question)
-        for part in parts if any(each.hooks for each in parts) or not client_prompts else ():
-            now: Decision = yield DecideAgain(part.request)
+            yield from self._ask(part)
+            if self.ended:
+                return
+
+    def _ask(self, part: _Part) -> Steps[None]:
+        request, decision = part.request, part.decision
+        rules = asking_rules(decision)
+        if earlier := (yield actions.FindApproval(request, rules)):
+            part.approver, how = earlier
+        elif self._prompts == ClientPrompts.ALWAYS or (
+            self._prompts and not (yield actions.FindWatcher())
+        ):
+            part.approver = CLIENT_PROMPT
+            return
+        else:
+            self._has_waited = True
+            if (answer := (yield from _answer(request, decision, rules))) is None:
+                self.ended = part
+                return
+            part.approver, how = answer.approver or "the user", "once"
+            if answer.approved is not True:
+                reason = f"Denied by {part.approver}, whose approval it needed. ({decision.reason})"
+                self._deny(part, Cause.APPROVAL, reason)
+                return
+            stands = answer.scope == "conversation" and request.caller.conversation
+            if rules and (stands or answer.seconds > 0):
+                yield actions.KeepApproval(rules, part.approver, answer.seconds)
+                how = f"for {spoken(answer.seconds)}" if answer.seconds else "for this conversation"
+        part.overrule(Cause.APPROVAL, Verdict.ALLOW, f"Approved {how} by {part.approver}.")
+
+    def _decide_again(self) -> Steps[None]:
+        if not self._has_waited:
+            return
+        for part in self._parts:
+            now: Decision = yield actions.DecideAgain(part.request)
             if now.is_stricter_than(part.first):
                 reason = f"The policy changed while the call waited. {now.reason}"
-                part.overrule(Cause.CHANGE, Verdict.DENY, reason, now.source)
-                return [part]
-    except Exception as error:  # noqa: BLE001
-        part.overrule(Cause.ERROR, Verdict.DENY, _failure(error, part.decision))
-        return [part]
-    return parts
+                self._deny(part, Cause.CHANGE, reason, now.source)
+                return
+        yield from self.check_stop()
+
+    def _tighten(self, part: _Part, step: Step) -> None:
+        layers = self._policy.layers
+        if step.verdict is Verdict.ASK and any(layer.mode == "dont_ask" for layer in layers):
+            step = step._replace(verdict=Verdict.DENY, reason=f"{step.reason} (dont_ask mode)")
+        part.decision, self.waits = part.decision.after(step), True
+        if part.decision.denied:
+            self.ended = self.ended or part
+
+    def _deny(self, part: _Part, cause: Cause, reason: str, source: str = "") -> None:
+        part.overrule(cause, Verdict.DENY, reason, source)
+        self.ended = part
 
 
-def _run_hooks(policy: Policy, part: _Part) -> Steps[None]:
-    for hook in part.hooks:
-        verdict, reason = yield RunHook(hook, part.request, part.decision.verdict)
-        if hook.observed:
-            said = Step(hook.layer, part.request.key, verdict, reason, hook.source, "", Cause.HOOK)
-            part.decision = part.decision.noting([said])
-            continue
-        if verdict is Verdict.ASK and any(layer.mode == "dont_ask" for layer in policy.layers):
-            verdict, reason = Verdict.DENY, f"{reason} (dont_ask mode)"
-        if verdict is not Verdict.ALLOW:
-            part.decision = part.decision.overruled(
-                hook.layer, verdict, reason, hook.source, Cause.HOOK
-            )
-        if verdict is Verdict.DENY:
-            return
-
-
-def _ask(part: _Part) -> Steps[None]:
-    request, decision = part.request, part.decision
+def _answer(request: Request, decision: Decision, rules: frozenset[str]) -> Steps[Answer | None]:
     caller = request.caller
-    rules = asking_rules(decision) if caller.conversation else frozenset()
-    if earlier := (yield FindApproval(request, rules)):
-        part.approver, how = earlier
-    else:
-        ask = Ask(
-            caller.agent, request.key, request.arguments or {}, decision, bool(rules), caller.via
-        )
-        answer: Answer | None = yield AskPerson(request, ask)
-        if answer is None:
-            return
-        part.approver, how = answer.approver or "the user", "once"
-        if answer.approved is not True:
-            reason = f"Denied by {part.approver}, whose approval it needed. ({decision.reason})"
-            part.overrule(Cause.APPROVAL, Verdict.DENY, reason)
-            return
-        if answer.scope == "conversation" and rules:
-            yield KeepApproval(rules, part.approver)
-            how = "for this conversation"
-    part.overrule(Cause.APPROVAL, Verdict.ALLOW, f"Approved {how} by {part.approver}.")
-
-
-def _record(parts: Sequence[_Part]) -> Steps[Decision]:
-    """The rows, and the decision that the caller gets: the strictest, with every part's trail."""
-    for part in parts:
-        objects = not part.decision.allowed or part.approver or part.decision.would
-        if part.request.implied and not objects:
-            continue
-        try:
-            yield WriteRow(part.request, part.decision, part.approver)
-        except Exception as error:  # noqa: BLE001
-            reason = f"The call cannot be written to the audit log: {error}"
-            part.overrule(Cause.ERROR, Verdict.DENY, reason)
-            return part.decision
-        if part.approver and part.request.to_gateway and not part.decision.denied:
-            yield LeaveGrant(part.request, part.approver)
-    if len(parts) == 1:
-        return parts[0].decision
-    decisions = [part.decision for part in parts]
-    strictest = max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
-    return strictest._replace(trail=tuple(step for each in decisions for step in each.trail))
+    can_stand = bool(rules and caller.conversation)
+    ask = Ask(caller.agent, request.key, request.arguments or {}, decision, can_stand, caller.via)
+    try:
+        answer: Answer | None = yield actions.AskPerson(request, ask)
+    except Unattended:
+        if not (yield actions.FindWatcher()):
+            raise
+        answer = yield actions.AskPerson(request, ask, of_watchers=True)
+    return answer
 
 
 def _failure(error: Exception, decision: Decision) -> str:
-    if isinstance(error, Cancelled):
+    if isinstance(error, actions.Cancelled):
         return "The call was cancelled before it was settled."
     if isinstance(error, Unanswered):
         return f"{error} ({decision.reason})"

@@ -19,8 +19,11 @@ class Settler:
             approver = self._approvals.take_grant(self._granted(request), agent)
             if approver is not None:
                 return approver, "at the hook"
-        approver = self._approvals.standing(agent, conversation or "", rules) if rules else None
-        return None if approver is None else (approver, "for this conversation")
+        approver = self._approvals.standing(agent, conversation, rules) if rules else None
+        return None if approver is None else (approver, "earlier")
+
+    def watched(self) -> bool:
+        return self._approvals.watched()
 
     def ask_watchers(self, request: Request, ask: Ask, deadline: Deadline) -> Answer:
         patience = min(ask_timeout(), deadline.remaining)
@@ -30,8 +33,11 @@ class Settler:
         except Unanswered as why:
             raise Unanswered(f"This needs a person's approval, and {why}") from None
 
-    def keep(self, rules: frozenset[str], approver: str) -> None:
-        self._approvals.stand(self._caller.agent, self._caller.conversation or "", rules, approver)
+    def keep(self, rules: frozenset[str], approver: str, seconds: float) -> None:
+        if seconds:
+            self._approvals.stand(self._caller.agent, None, rules, approver, seconds)
+        else:
+            self._approvals.stand(self._caller.agent, self._caller.conversation, rules, approver)
 
     def grant(self, request: Request, approver: str, gateway_agent: str | None) -> None:
         # A client has one gateway for all its agents, run as its first agent or the default one.

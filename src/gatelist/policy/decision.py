@@ -28,6 +28,9 @@ class Cause(StrEnum):
     REQUIRED = "required"
     SURFACE = "surface"  # the surface cannot tell what the call is, or withholds the item
     MISTAKE = "mistake"  # in a name or an argument
+    STOP = "stop"
+    LIMIT = "limit"
+    MASK = "mask"  # the call would write one that `redact` has made
     HOOK = "hook"
     APPROVAL = "approval"
     CHANGE = "change"  # of the policy, while the call waited
@@ -103,10 +106,12 @@ class Decision(NamedTuple):
         cause: Cause = Cause.SURFACE,
     ) -> "Decision":
         """This decision after a hook or a person has spoken. Nothing lifts a deny."""
+        return self.after(Step(layer, self.key, verdict, reason, source or self.source, "", cause))
+
+    def after(self, step: Step) -> "Decision":
         if self.denied:
             return self
-        step = Step(layer, self.key, verdict, reason, source or self.source, "", cause)
-        return Decision(self.key, verdict, reason, step.source, (*self.trail, step))
+        return Decision(self.key, step.verdict, step.reason, step.source, (*self.trail, step))
 
     def is_stricter_than(self, earlier: "Decision") -> bool:
         """Whether it denies, or asks something that an answer to `earlier` would not cover."""

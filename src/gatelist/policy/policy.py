@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 from os import PathLike, fspath
@@ -26,6 +27,7 @@ from gatelist.policy.skill_folders import skills_reached
 from gatelist.policy.surroundings import NOWHERE, Hook, SkillFacts, Surroundings, Traits
 
 if TYPE_CHECKING:
+    from gatelist.policy.limits import Quota
     from gatelist.policy.spec import AgentSpec
 
 
@@ -146,12 +148,7 @@ class Policy:
             return [refusal]
         if arguments is None:
             return [step for layer in self.layers for step in layer.judge(item, traits, None)]
-        if not isinstance(arguments, Mapping):
-            raise TypeError("its arguments are not a mapping")
-        if cwd is None and (item.server or "file" in arguments):
-            cwd = self.around.folder_of(item)
-        start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
-        call = Call(item, arguments, start, self.around)
+        call = self.call_of(item, arguments, cwd)
         trail = self._judge_whole(call, traits)
         if _worst(trail) and (looking := call.with_looks_as_paths()):
             trail = min(trail, self._judge_whole(looking, traits), key=_worst)
@@ -165,6 +162,14 @@ class Policy:
             files = [each for path in call.paths for each in call.spellings(path)]
             trail += [step for each in self.layers for step in each.path_limits(READ, call, files)]
         return [*trail, *self._judge_writes(call)] if runs_commands(call, traits) else trail
+
+    def call_of(self, item: Item, arguments: Arguments, cwd: str | PathLike[str] | None) -> Call:
+        if not isinstance(arguments, Mapping):
+            raise TypeError("its arguments are not a mapping")
+        if cwd is None and (item.server or "file" in arguments):
+            cwd = self.around.folder_of(item)
+        start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
+        return Call(item, arguments, start, self.around)
 
     def _judge_writes(self, call: Call) -> Iterator[Step]:
         for write in call.redirections():
@@ -289,6 +294,39 @@ class Policy:
             if any(rule.restricts for rule in rules)
             for rule in takewhile(lambda rule: rule.conditional, rules)
         ]
+
+    @cached_property
+    def quotas(self) -> "Sequence[Quota]":
+        """This agent's, and those of each agent above it, for which its calls count too."""
+        chain = (*self.via, self.agent)
+        limited = [
+            (agent, layer)
+            for depth, agent in enumerate(chain)
+            for layer in self.profiles.stack(agent, self.channel, chain[:depth]).layers
+            if layer.data.get("limits")
+        ]
+        if not limited:
+            return ()
+        from gatelist.policy.limits import Quota, limits_of
+
+        limits = {layer: limits_of(layer) for _, layer in limited}
+        return [Quota.of(agent, limit) for agent, layer in limited for limit in limits[layer]]
+
+    def quotas_of(self, request: Request) -> "list[Quota]":
+        """Those in which the call counts."""
+        key = request.key
+        quotas = [each for each in self.quotas if fnmatchcase(key, each.limit.rule.pattern)]
+        if not any(each.limit.rule.conditional for each in quotas):
+            return quotas
+        call = self.call_of(parse_key(key), request.arguments or {}, request.cwd)
+        return [each for each in quotas if each.limit.covers(call)]
+
+    @cached_property
+    def redacting(self) -> Sequence[Profile]:
+        """The layers that name secrets. A delegate's results may reach any agent above it."""
+        above = (layer for agent in self.via for layer in self.profiles.lineage(agent))
+        layers = dict.fromkeys((*above, *self.layers))
+        return [layer for layer in layers if any(layer.data.get("redact", {}).values())]
 
     def hooks(self, event: str, key: str) -> tuple[Hook, ...]:
         """The `before_tool` or `after_tool` commands for the key, of every layer and plugin."""

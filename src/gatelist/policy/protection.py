@@ -43,7 +43,7 @@ class Protection:
                 if self._covers(call, path, whole_tree=path in command.destroys):
                     return self._file_step(call, path)
         # A shell's own path argument is where it runs.
-        if _may_write(call, traits) and call.item.key != "tools:bash":
+        if may_write(call, traits) and call.item.key != "tools:bash":
             for path in call.paths:
                 if self._covers(call, path, whole_tree=call.moves):
                     return self._file_step(call, path)
@@ -90,7 +90,7 @@ def runs_commands(call: Call, traits: Traits) -> bool:
     return call.line is not None and not (call.item.server and traits.read_only)
 
 
-def _may_write(call: Call, traits: Traits) -> bool:
+def may_write(call: Call, traits: Traits) -> bool:
     """A tool counts as writing unless it is known not to."""
     if call.item.kind is Kind.TOOL:
         return call.item.name not in (*READ_ONLY_TOOLS, "web_fetch") and not traits.read_only

@@ -33,6 +33,7 @@ class Request(NamedTuple):
     to_gateway: bool = False  # it goes on to our gateway, which must not ask again
     # Another view of a request that stands beside it. It gets a row only if it objects.
     implied: bool = False
+    counted: tuple[str, ...] = ()  # the quotas in which the call has its place already
     caller: Caller = NOBODY
 
     def refused(self, reason: str, source: str = "", cause: Cause = Cause.SURFACE) -> "Request":

@@ -8,6 +8,7 @@ from gatelist.policy.keys import NAMESPACES
 from gatelist.policy.lists import Place
 from gatelist.policy.patterns import is_literal, literal_prefix
 from gatelist.policy.shape import (
+    COUNT,
     FLAG,
     IDENTIFIER,
     POSITIVE,
@@ -174,6 +175,31 @@ _RULE = record(
     {"pattern": _KEY_PATTERN, "when": record(_CONDITIONS), "action": VERDICT, "reason": TEXT},
     required=("pattern", "action"),
 )
+_LIMIT = record(
+    {
+        "pattern": _KEY_PATTERN,
+        "when": record(_CONDITIONS),
+        "calls": COUNT,
+        "per": choice("minute", "hour", "day", "conversation"),
+        "action": choice("deny", "ask").about("For a call past the limit. The default is deny."),
+        "reason": TEXT,
+    },
+    required=("pattern", "calls", "per"),
+)
+
+
+def _check_file(path: str, place: Place) -> None:
+    if "*" in path:
+        raise ShapeError(f"'{path}' is a pattern. Name each file in {dotted(place)}.", place)
+
+
+_REDACT = record(
+    {
+        "known": FLAG.about("Mask the tokens of well-known services, and private keys."),
+        "files": list_of(_PATTERN.checked(_check_file), or_one=True).about("Dotenv files."),
+        "env": NAMES.about("Globs on the names of variables whose values are masked."),
+    }
+)
 _HOOKS = list_of(
     record({"command": WORD, "pattern": _KEY_PATTERN, "timeout": POSITIVE}, required=("command",))
 )
@@ -256,6 +282,8 @@ _LAYER_FIELDS = {
     "agents": record(_LISTS),
     "plugins": record(_LISTS),
     "rules": list_of(_RULE).about("Decide each call. The first match wins; no match allows."),
+    "limits": list_of(_LIMIT).about("How often each kind of call may be made."),
+    "redact": _REDACT.about("The secrets that are masked in results."),
     "permission_mode": choice(*MODES),
     "hooks": record({"before_tool": _HOOKS, "after_tool": _HOOKS}),
 }

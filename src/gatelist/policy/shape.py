@@ -11,6 +11,7 @@ from gatelist.policy.errors import ConfigError, suggest
 from gatelist.policy.lists import Place
 
 Schema = dict[str, Any]
+MAX_COUNT = 1_000_000_000
 ID_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -101,6 +102,12 @@ def _positive(value: Any, place: Place) -> float:
     return value
 
 
+def _count(value: Any, place: Place) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not 0 < value <= MAX_COUNT:
+        raise wrong_type(value, place, f"a whole number from 1 to {MAX_COUNT:,}")
+    return value
+
+
 def _identifier(value: Any, place: Place) -> str:
     if not re.fullmatch(ID_PATTERN, _text(value, place)):
         message = f"'{value}' cannot be a name. Use letters, digits, '_', '.' and '-'."
@@ -113,6 +120,7 @@ WORD = Shape(_word, {"type": "string", "minLength": 1})
 SCALAR = Shape(_scalar, {"type": ["string", "number", "boolean"]})
 FLAG = Shape(_flag, {"type": "boolean"})
 POSITIVE = Shape(_positive, {"type": "number", "exclusiveMinimum": 0})
+COUNT = Shape(_count, {"type": "integer", "minimum": 1, "maximum": MAX_COUNT})
 IDENTIFIER = Shape(_identifier, {"type": "string", "pattern": f"^{ID_PATTERN}$"})
 
 

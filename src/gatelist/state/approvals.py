@@ -12,14 +12,14 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from gatelist.state.asks import Answer, Ask, Deadline, Unanswered
+from gatelist.state.asks import Answer, Ask, Deadline, Unanswered, asking_rules
 from gatelist.state.database import DatabaseError, approvals, asks, open_database, watchers
 
 MAX_WAITING = 100
@@ -27,6 +27,7 @@ LEASE = 10.0
 ASK_LEASE = 3.0
 GRANT_LIFETIME = 120.0
 STANDING_LIFETIME = 24 * 3600.0
+MAX_LIFETIME = 30 * STANDING_LIFETIME
 
 _HEARTBEAT = 2.0
 _ASK_HEARTBEAT = 0.5
@@ -51,6 +52,8 @@ class WaitingAsk(NamedTuple):
     reason: str
     source: str
     can_stand: bool
+    # What an approval for a length of time would cover. Empty where none can.
+    rules: Sequence[str] = ()
 
     @classmethod
     def of(cls, ask: Ask, channel: str | None, surface: str, patience: float) -> "WaitingAsk":
@@ -67,7 +70,18 @@ class WaitingAsk(NamedTuple):
             None,
             *why,
             ask.can_stand,
+            sorted(asking_rules(ask.decision)),
         )
+
+
+class StandingApproval(NamedTuple):
+    id: str
+    agent: str
+    rule: str
+    conversation: str | None  # None for one that holds for a length of time
+    approver: str
+    expires: float
+    seconds_left: float
 
 
 class Approvals:
@@ -97,14 +111,21 @@ class Approvals:
     def waiting(self) -> list[WaitingAsk]:
         """Oldest first."""
         self._withdraw_abandoned()
-        query = sa.select(asks.c.question).where(self._open()).order_by(asks.c.created)
-        return [WaitingAsk(**json.loads(row.question)) for row in self._database.run(query)]
+        rows = self._database.run(asks.select().where(self._open()).order_by(asks.c.created))
+        return [
+            WaitingAsk(**json.loads(row.question), rules=json.loads(row.rules or "[]"))
+            for row in rows
+        ]
 
     def answer(self, ask_id: str, answer: Answer) -> bool:
         """Whether a call took this answer. The first answer wins."""
         self._withdraw_abandoned()
         update = asks.update().where(asks.c.id == ask_id, self._open())
-        update = update.values(answer=json.dumps(answer._asdict()))
+        # The first release cannot read `seconds`, and its asks have no rules to last for.
+        stored = {
+            name: each for name, each in answer._asdict().items() if each or name != "seconds"
+        }
+        update = update.values(answer=json.dumps(stored))
         if not self._database.run(update.returning(asks.c.id)):
             return False
         # The call takes its answer by deleting the row. One that has died lets the row lapse.
@@ -123,9 +144,13 @@ class Approvals:
             raise Unanswered("nobody is watching. Run `gatelist approve` to answer asks.")
         if len(self._database.run(sa.select(asks.c.id).where(self._open()))) >= MAX_WAITING:
             raise Unanswered(f"{MAX_WAITING} asks are waiting already.")
-        question = json.dumps(ask._asdict(), default=repr)
+        fields = ask._asdict()
+        stored = {
+            "rules": json.dumps(fields.pop("rules")),
+            "question": json.dumps(fields, default=repr),
+        }
         with self._holding_lock(ask.id):
-            self._add(asks, ASK_LEASE, id=ask.id, created=self._database.now(), question=question)
+            self._add(asks, ASK_LEASE, id=ask.id, created=self._database.now(), **stored)
             try:
                 why_not = self._await_answer(ask, deadline)
             finally:
@@ -136,18 +161,50 @@ class Approvals:
             raise Unanswered(why_not)
         return Answer(**json.loads(rows[0].answer))
 
-    def stand(self, agent: str, conversation: str, rules: Iterable[str], approver: str) -> None:
-        """Approve these rules for the rest of the conversation."""
+    def stand(
+        self,
+        agent: str,
+        conversation: str | None,
+        rules: Iterable[str],
+        approver: str,
+        seconds: float = STANDING_LIFETIME,
+    ) -> None:
+        """Approve these rules in one conversation or, with None, in all."""
         for rule in rules:
-            self._approve(_digest("rule", conversation, rule), [agent], approver, STANDING_LIFETIME)
+            subject = _digest("rule", conversation, rule)
+            self._approve(subject, [agent], approver, seconds, rule=rule, conversation=conversation)
 
-    def standing(self, agent: str, conversation: str, rules: Iterable[str]) -> str | None:
+    def standing(self, agent: str, conversation: str | None, rules: Iterable[str]) -> str | None:
         """Who approved the rules, if every one of them is approved."""
-        subjects = {_digest("rule", conversation, rule) for rule in rules}
-        rows = self._approved(subjects, agent)
-        if not subjects or {row.subject for row in rows} != subjects:
+        scopes = (conversation, None)
+        subjects = {_digest("rule", scope, rule): rule for rule in rules for scope in scopes}
+        rows = self._approved(set(subjects), agent)
+        if not rows or {subjects[row.subject] for row in rows} != set(subjects.values()):
             return None
         return ", ".join(sorted({row.approver for row in rows}))
+
+    def all_standing(self) -> list[StandingApproval]:
+        """The soonest to end first."""
+        left = (approvals.c.expires - self._database.now()).label("seconds_left")
+        # The first release did not name the rule, but its grants are over sooner.
+        stands = sa.or_(approvals.c.rule.is_not(None), left > GRANT_LIFETIME)
+        query = sa.select(approvals, left).where(self._live(approvals), stands).order_by(left)
+        return [
+            StandingApproval(
+                row.id,
+                ", ".join(json.loads(row.agents)),
+                row.rule or "a rule",
+                row.conversation if row.rule else "one conversation",
+                row.approver,
+                row.expires,
+                row.seconds_left,
+            )
+            for row in self._database.run(query)
+        ]
+
+    def revoke(self, approval_id: str) -> bool:
+        ended = approvals.delete().where(approvals.c.id == approval_id, self._live(approvals))
+        return bool(self._database.run(ended.returning(approvals.c.id)))
 
     def grant(self, call: object, agents: Iterable[str], approver: str) -> None:
         """Let one of the agents make exactly this call, once and soon."""
@@ -217,11 +274,11 @@ class Approvals:
             except DatabaseError as error:
                 logger.warning("%s", error)
 
-    def _approve(self, subject: str, agents: Iterable[str], approver: str, lifetime: float) -> None:
-        names = json.dumps(sorted(agents))
-        self._add(
-            approvals, lifetime, id=new_id(), subject=subject, agents=names, approver=approver
-        )
+    def _approve(
+        self, subject: str, agents: Iterable[str], approver: str, lifetime: float, **more: object
+    ) -> None:
+        who = {"agents": json.dumps(sorted(agents)), "approver": approver}
+        self._add(approvals, lifetime, id=new_id(), subject=subject, **who, **more)
 
     def _approved(self, subjects: set[str], agent: str) -> list[Any]:
         query = approvals.select().where(approvals.c.subject.in_(subjects), self._live(approvals))

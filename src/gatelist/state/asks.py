@@ -25,6 +25,7 @@ class Answer(NamedTuple):
     approved: bool
     scope: Literal["once", "conversation"] = "once"
     approver: str = ""
+    seconds: float = 0  # also approves the ask's rule, for that agent, for this long
 
 
 # One that gives None hands the question back to the caller.
@@ -33,6 +34,10 @@ Asker = Callable[[Ask], Awaitable[Answer | None]]
 
 class Unanswered(GatelistError):
     """Nobody answered. The message says why."""
+
+
+class Unattended(Unanswered):
+    """The client has no person at it, so a watcher may answer instead."""
 
 
 class Deadline:
@@ -53,6 +58,12 @@ def asking_rules(decision: Decision) -> frozenset[str]:
     """The rules that a standing approval must cover. Empty where none may lift this ask."""
     rules = frozenset(step.rule_id for step in decision.trail if step.verdict is Verdict.ASK)
     return frozenset() if "" in rules else rules
+
+
+def spoken(seconds: float) -> str:
+    """Rounded up, so that whoever waits that long has waited enough."""
+    size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
+    return f"{max(1, -int(-seconds // size))} {unit}"
 
 
 def ask_timeout() -> float:

@@ -1,25 +1,30 @@
 """The stored state's tables: SQLite in the state folder, or the database of GATELIST_DATABASE_URL.
 
-Each operation is one statement that commits by itself, so a killed process holds no lock and
-leaves nothing half done. Rows name no project: whoever has the same URL has the same state.
+An operation is one statement or one short transaction, so a killed process leaves nothing half
+done. Rows name no project: whoever has the same URL has the same state.
 """
 
+import hashlib
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.schema import CreateColumn
 
 from gatelist.policy.errors import GatelistError
+from gatelist.state import DATABASE_FILE
 
+# New tables and columns that may be null leave it as it is: the earlier releases never name them, so
+# their processes can work beside ours. Any other change must raise it, which shuts those out.
 SCHEMA_VERSION = 1
-FILE_NAME = "state.db"
 _LOCK_TIMEOUT = 10  # seconds, for SQLite
 
 _CREATION_LOCK = int.from_bytes(b"gatelist")
@@ -34,6 +39,7 @@ asks = sa.Table(
     sa.Column("expires", sa.Double, nullable=False),
     sa.Column("question", sa.Text, nullable=False),
     sa.Column("answer", sa.Text),
+    sa.Column("rules", sa.Text),
 )
 watchers = sa.Table(
     "gatelist_watchers",
@@ -50,6 +56,24 @@ approvals = sa.Table(
     sa.Column("agents", sa.Text, nullable=False),
     sa.Column("approver", sa.Text, nullable=False),
     sa.Column("expires", sa.Double, nullable=False),
+    sa.Column("rule", sa.Text),
+    sa.Column("conversation", sa.Text),
+)
+counts = sa.Table(
+    "gatelist_counts",
+    _metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("counter", sa.Text, nullable=False),
+    sa.Column("stamp", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False, index=True),
+    sa.Index("ix_gatelist_counts_counter", "counter", "stamp"),
+)
+stops = sa.Table(
+    "gatelist_stops",
+    _metadata,
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("stopped_by", sa.Text, nullable=False),
+    sa.Column("stopped_at", sa.Double, nullable=False),
 )
 tokens = sa.Table(
     "gatelist_tokens",
@@ -117,12 +141,34 @@ class Database:
 
     def run(self, statement: sa.Executable, **values: object) -> Sequence[Any]:
         """Commit one statement, and give the rows that it returns."""
+        with self._connection() as connection:
+            return _rows(connection, statement, values)
+
+    @contextmanager
+    def alone(self, names: Iterable[str]) -> Iterator[Callable[[sa.Executable], Sequence[Any]]]:
+        """A transaction, beside which none runs that has one of these names. Gives its `run`."""
+        with self._connection() as connection, self._locked(connection, sorted(map(_lock, names))):
+            yield partial(_rows, connection)
+
+    @contextmanager
+    def _locked(self, connection: sa.Connection, locks: Sequence[int]) -> Iterator[None]:
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else "BEGIN")
+            for lock in () if self._file else locks:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(lock)))
+            yield
+            connection.exec_driver_sql("COMMIT")
+        except BaseException:
+            connection.invalidate()  # closing it rolls back, with no wait for a frozen server
+            raise
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
         try:
             if not self._prepared:
                 self._prepare()
             with self._engine.connect() as connection:
-                result = connection.execute(statement, values)
-                return result.all() if result.returns_rows else ()
+                yield connection
         except (SQLAlchemyError, OSError) as error:
             self._prepared = False
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
@@ -142,7 +188,8 @@ class Database:
         with self._engine.connect() as connection:
             has_schema = sa.inspect(connection).has_table(_schema.name)
             version = connection.scalar(_schema.select()) if has_schema else None
-            version = version or self._create_tables(connection)
+            if version is None or (version == SCHEMA_VERSION and _missing_columns(connection)):
+                version = self._complete_tables(connection)
         if version > SCHEMA_VERSION:
             raise DatabaseError(
                 f"{self._name} has schema version {version}, and this gatelist knows"
@@ -150,25 +197,39 @@ class Database:
             )
         self._prepared = True
 
-    def _create_tables(self, connection: sa.Connection) -> int:
+    def _complete_tables(self, connection: sa.Connection) -> int:
         """Under a lock, because replicas start together."""
-        if self._file:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.exec_driver_sql("BEGIN")
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
-        _metadata.create_all(connection)
-        version: int | None = connection.scalar(_schema.select())
-        if version is None:
-            connection.execute(_schema.insert().values(version=SCHEMA_VERSION))
-        connection.exec_driver_sql("COMMIT")
+        with self._locked(connection, [_CREATION_LOCK]):
+            _metadata.create_all(connection)
+            for column in _missing_columns(connection):
+                added = CreateColumn(column).compile(connection)
+                connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {added}")
+            version: int | None = connection.scalar(_schema.select())
+            if version is None:
+                connection.execute(_schema.insert().values(version=SCHEMA_VERSION))
         return version or SCHEMA_VERSION
+
+
+def _missing_columns(connection: sa.Connection) -> list[sa.Column[Any]]:
+    found = sa.inspect(connection).get_multi_columns(filter_names=list(_metadata.tables))
+    present = {(table, each["name"]) for (_, table), columns in found.items() for each in columns}
+    wanted = (column for table in _metadata.tables.values() for column in table.columns)
+    return [column for column in wanted if (column.table.name, column.name) not in present]
+
+
+def _rows(connection: sa.Connection, statement: sa.Executable, values: Any = None) -> Sequence[Any]:
+    result = connection.execute(statement, values)
+    return result.all() if result.returns_rows else ()
+
+
+def _lock(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
 
 
 def open_database(state_dir: Path) -> Database:
     url = os.environ.get("GATELIST_DATABASE_URL")
     if not url:
-        return _database(sa.URL.create("sqlite", database=str(state_dir / FILE_NAME)))
+        return _database(sa.URL.create("sqlite", database=str(state_dir / DATABASE_FILE)))
     try:
         parsed = sa.make_url(url)
     except (ArgumentError, ValueError):

@@ -5,13 +5,13 @@ Exits 1 if the call is refused or fails.
 
 import argparse
 import asyncio
-import getpass
 import json
 import sys
 from functools import partial
 
 from gatelist.catalog.requests import RequestBuilder
 from gatelist.cli.exits import NO, OK
+from gatelist.cli.people import user_name
 from gatelist.cli.questions import add_question, read_question
 from gatelist.cli.single_call import SingleCall
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
@@ -54,4 +54,4 @@ async def _ask_at_terminal(ask: Ask) -> Answer:
         await typed.wait()
     finally:
         loop.remove_reader(sys.stdin)
-    return Answer(sys.stdin.readline().strip().lower() in ("y", "yes"), approver=getpass.getuser())
+    return Answer(sys.stdin.readline().strip().lower() in ("y", "yes"), approver=user_name())

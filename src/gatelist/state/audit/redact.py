@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 from json.encoder import encode_basestring_ascii as quote
 from typing import Any
 
+from gatelist.redaction.shapes import SECRET_NAME, SECRET_WORDS
+
 MASK = "REDACTED"  # a plain word, so that a masked command or URL still parses the same way
 MAX_SMALL = 200
 MAX_JUDGED = 8192
@@ -15,11 +17,6 @@ _MAX_DEPTH = 6
 _MAX_NAME = 100
 _MAX_OMITTED = 20
 
-_SECRET_WORDS = (
-    "passw|passphrase|secret|token(?!s|iz)|api.?key|access.?key|private.?key|credential"
-    "|cookie|authorization|signature"
-)
-_SECRET_NAME = rf"{_SECRET_WORDS}|(?:^|[-_.])(?:pass|pwd|auth|bearer|jwt|otp|pin|dsn|sig)$|[-_]key$"
 _CONTENT_NAME = r"^(?:contents?|body|patch|diff|file_text|(?:old|new)_?(?:string|str|text|source))$"
 _JUDGED_NAME = (
     r"^(?:command|cmd|files?|filename|directory|source|destination)$|(?:paths?|ur[li]s?)$"
@@ -41,9 +38,9 @@ _SECRETS = (
     r"""(?i)(["'][\w-]{0,20}(?:authorization|cookie): *)(?:(?!\$\()[^"'`\n])+""",
     r"(?i)(authorization: *)(?:basic|token) +[\w.~+/=-]+",
     r"(?i)(\bbearer +)[\w.~+/=-]{6,}",
-    rf"""(?i)((?:(?:{_SECRET_WORDS})[\w-]{{0,40}}|{_SHORT_NAMES})\\?["']?(?:=| = |: *))"""
+    rf"""(?i)((?:(?:{SECRET_WORDS})[\w-]{{0,40}}|{_SHORT_NAMES})\\?["']?(?:=| = |: *))"""
     rf"(?!{MASK}){_VALUE}",
-    rf"(?i)((?:--[\w-]{{0,40}}(?:{_SECRET_WORDS}|pass)|_secret_access_key)[\w-]{{0,40}} +)"
+    rf"(?i)((?:--[\w-]{{0,40}}(?:{SECRET_WORDS}|pass)|_secret_access_key)[\w-]{{0,40}} +)"
     rf"(?!-){_VALUE}",
     r"""( (?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,200}:)[^\s"']+""",
     rf"(\b(?:mysql\w{{0,10}}|mariadb|sshpass|docker login)\b[^\n;|&]{{0,200}}? -p ?){_VALUE}",
@@ -74,7 +71,7 @@ def _room_for(name: str) -> int:
         return 0
     if re.search(_JUDGED_NAME, name.lower()):
         return MAX_JUDGED
-    if re.search(f"{_SECRET_NAME}|{_CONTENT_NAME}", name.lower()):
+    if re.search(f"{SECRET_NAME}|{_CONTENT_NAME}", name.lower()):
         return 0
     return MAX_SMALL
 

@@ -1,0 +1,136 @@
+"""Puts a mask in the place of each secret that one agent's layers name."""
+
+import os
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from gatelist.config.own_files import redact_files
+from gatelist.policy.errors import GatelistError
+from gatelist.policy.patterns import match_any
+from gatelist.policy.policy import Policy
+from gatelist.project import Project
+from gatelist.redaction import shapes
+from gatelist.redaction.values import MIN_LENGTH, secrets_in
+
+_MASK_START = "[redacted:"
+MASK = re.compile(r"\[redacted:([^\]\s]{1,200})\]")
+
+_T = TypeVar("_T")
+_Stamp = tuple[int, int, int] | None
+
+
+class Redactor:
+    """It follows the files as they change. Raises GatelistError if one cannot be read."""
+
+    def __init__(self, project: Project, policy: Policy) -> None:
+        blocks = [layer.data["redact"] for layer in policy.redacting]
+        self._known = any(block.get("known") for block in blocks)
+        self._globs = [glob for block in blocks for glob in block.get("env", ())]
+        roots = (project.root, project.config.root)  # they differ in a linked worktree
+        paths = (p for each in policy.redacting for root in roots for p in redact_files(each, root))
+        self._files = list(dict.fromkeys(map(os.fspath, paths)))
+        self._servers = project.servers_of(policy.agent).values()
+        self._stamps: list[_Stamp] | None = None
+        self._names: dict[str, str] = {}  # by the secret
+
+    def scrubbed(self, value: _T) -> _T:
+        """A copy of text or of JSON-like data. The very same object where nothing is masked."""
+        self._refresh()
+        clean: _T = self._walk(value)
+        return clean
+
+    def holds_mask(self, value: object) -> bool:
+        if isinstance(value, str):
+            return _MASK_START in value
+        if isinstance(value, Mapping):
+            return any(map(self.holds_mask, value.values()))
+        return isinstance(value, list) and any(map(self.holds_mask, value))
+
+    def could_make(self, name: str) -> bool:
+        """Whether a mask of this name may stand for a secret."""
+        self._refresh()
+        is_known = self._known and name in shapes.NAMES
+        return is_known or match_any(name, self._globs) or name in self._names.values()
+
+    def _walk(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._masked(value) if len(value) >= MIN_LENGTH else value
+        if isinstance(value, dict):
+            clean = {self._walk(name): self._member(value, name) for name in value}
+            return value if clean == value else clean
+        if isinstance(value, list | tuple):
+            items = list(map(self._walk, value))
+            return value if items == list(value) else items
+        if type(value) is int and (masked := self._walk(str(value))) != str(value):
+            return masked
+        return value
+
+    def _member(self, holder: dict[Any, Any], name: object) -> Any:
+        value = holder[name]
+        if name == "data" and holder.get("type") in ("image", "audio"):
+            return value  # a mask would only damage it
+        if name == "blob" and "uri" in holder and isinstance(value, str):
+            with suppress(ValueError):
+                text = b64decode(value).decode(errors="surrogateescape")
+                if (masked := self._masked(text)) is text:
+                    return value
+                return b64encode(masked.encode(errors="surrogateescape")).decode()
+        return self._walk(value)
+
+    def _masked(self, text: str) -> str:
+        found: list[tuple[int, int, str]] = []
+        for secret, name in self._names.items():
+            start = text.find(secret)
+            while start >= 0:
+                found.append((start, start + len(secret), name))
+                start = text.find(secret, start + len(secret))
+        if self._known and len(text) >= 16:
+            found += shapes.find_tokens(text)
+        if not found:
+            return text
+        # Secrets that overlap share the first one's mask, so that no piece of either is left.
+        pieces, done = [], 0
+        for start, end, name in sorted(found, key=lambda each: (each[0], -each[1])):
+            if start >= done:
+                pieces += [text[done:start], f"{_MASK_START}{name}]"]
+            done = max(done, end)
+        return "".join(pieces) + text[done:]
+
+    def _refresh(self) -> None:
+        stamps = list(map(_stamp, self._files))
+        if stamps != self._stamps:
+            # A value that has left its file may still work, so it stays masked.
+            self._names = {**self._names, **dict(self._read(stamps))}
+            self._stamps = stamps
+
+    def _read(self, stamps: list[_Stamp]) -> Iterator[tuple[str, str]]:
+        for variables in self._environments() if self._globs else ():
+            for name, value in variables.items():
+                if match_any(name, self._globs):
+                    yield from ((each, name) for each in secrets_in(name, value, is_named=True))
+        for path, stamp in zip(self._files, stamps, strict=True):
+            if stamp is None:
+                continue
+            from gatelist.config.dotenv import read_dotenv
+
+            for name, value in read_dotenv(path, os.path.basename(path)).items():
+                is_named = match_any(name, self._globs)
+                yield from ((each, name) for each in secrets_in(name, value, is_named=is_named))
+
+    def _environments(self) -> Iterator[Mapping[str, str]]:
+        """Our own, and those that the policy gives to the servers."""
+        yield os.environ
+        for spec in self._servers:
+            with suppress(GatelistError):  # it does not start, so it has nothing to give away
+                yield spec.expand(os.environ).env
+
+
+def _stamp(path: str) -> _Stamp:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ctime_ns, status.st_ino, status.st_size

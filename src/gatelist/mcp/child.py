@@ -1,7 +1,6 @@
 """A server that runs as our child, spoken to on its standard streams."""
 
 import asyncio
-import logging
 import os
 import signal
 import threading
@@ -9,6 +8,7 @@ from contextlib import suppress
 from io import FileIO
 
 from gatelist.config.servers import ServerSpec
+from gatelist.mcp.chatter import ErrorStream
 from gatelist.mcp.descendants import groups_under
 from gatelist.mcp.lines import LineReader, LineWriter
 from gatelist.mcp.process import Launched, launch
@@ -19,8 +19,6 @@ _EXIT_GRACE = 0.5
 _TERM_GRACE = 1.0
 # How long the pipes and the exit status get to catch up with the first sign of a death.
 _LAST_WORDS = 0.25
-
-log = logging.getLogger("gatelist.servers")
 
 
 class ProcessTransport:
@@ -67,12 +65,10 @@ class _Child:
     """A running process group, and the pipes of its leader."""
 
     def __init__(self, name: str, launched: Launched, receiver: Receiver) -> None:
-        self._name = name
         self._process, self._watchdog = launched
         self._receiver = receiver
         self._loop = asyncio.get_running_loop()
         self._exited = asyncio.Event()
-        self._last_line = ""
         self._pipes = [
             pipe
             for pipe in (self._process.stdin, self._process.stdout, self._process.stderr)
@@ -81,7 +77,7 @@ class _Child:
         stdin, stdout, stderr = (pipe.fileno() for pipe in self._pipes)
         self.stdin = LineWriter(stdin, self._failing)
         self.stdout = LineReader(stdout, receiver.received, receiver.oversize, self._failing)
-        self._stderr = LineReader(stderr, self._said, self._said, lambda: None)
+        self._stderr = ErrorStream(name, stderr)
         # The end of its output is not enough: a descendant may hold the pipe open.
         threading.Thread(target=self._wait, name=f"wait for {name}", daemon=True).start()
 
@@ -133,9 +129,4 @@ class _Child:
             reason = "closed its standard streams"
         else:
             reason = f"exited with code {code}" if code >= 0 else f"was ended by signal {-code}"
-        self._receiver.lost(reason, self._last_line)
-
-    def _said(self, line: bytes) -> None:
-        if text := line[:2000].decode(errors="replace").rstrip():
-            self._last_line = text.strip()[:300]
-            log.info("[%s] %s", self._name, text)
+        self._receiver.lost(reason, self._stderr.last_line())

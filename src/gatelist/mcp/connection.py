@@ -1,25 +1,25 @@
 """Requests and their answers, for one run of one server. Every request gets exactly one end."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from math import inf
+from time import thread_time
 from typing import Protocol
 
 from msgspec import Raw
 
 from gatelist.mcp import wire
+from gatelist.mcp.chatter import Chatter
+from gatelist.mcp.pace import Pace
 from gatelist.mcp.transport import Transport
 from gatelist.mcp.wire import Json, Message, RequestId, ServerError, TurnedAway
 
 MAX_REQUESTS_IN_FLIGHT = 8192
 MAX_BACKLOG_BYTES = 2 * wire.MAX_MESSAGE_BYTES
-# Text on stdout may be a stray print, or what became of an answer. This long tells which.
-GRACE_AFTER_TEXT = 2.0
+# How far progress can put off a call's timeout, in seconds.
+MAX_EXTENSION = 3600.0
 _SWEEP_INTERVAL = 0.1
-
-log = logging.getLogger("gatelist.servers")
 
 
 class Requester(Protocol):
@@ -33,14 +33,17 @@ class Requester(Protocol):
 
 
 class _Pending:
-    __slots__ = ("caller", "deadline", "doubted_until", "failure", "timeout")
+    __slots__ = ("caller", "deadline", "failure", "limit", "timeout")
 
     def __init__(self, caller: Requester, timeout: float, now: float) -> None:
         self.caller = caller
         self.timeout = timeout
-        self.deadline = now + timeout
-        self.doubted_until = inf
         self.failure = ServerError
+        self.begin(now)
+
+    def begin(self, now: float) -> None:
+        self.deadline = now + self.timeout
+        self.limit = self.deadline + MAX_EXTENSION
 
 
 class Ignored:
@@ -91,6 +94,9 @@ class Connection:
         self._last_id = 0
         self._sweep_due = False
         self._paused = False
+        self._pace = Pace(self._regulate)
+        self._chatter = Chatter(name)
+        self._strayed_at = -inf
 
     @property
     def modern(self) -> bool:
@@ -113,6 +119,7 @@ class Connection:
             meta = {**self.envelope, **meta} if meta else self.envelope
         data = wire.request(id, method, {**params, "_meta": meta} if meta else params)
         self._pending[id] = _Pending(caller, timeout, self._loop.time())
+        self._pace.requested()
         self._transport.send(data)
         if not self._sweep_due:
             self._sweep_soon()
@@ -149,8 +156,7 @@ class Connection:
     def reset_deadline(self, id: RequestId, *, running: bool) -> None:
         """Stop a request's clock while a person is asked, or start it anew."""
         if pending := self._pending.get(id):
-            pending.deadline = self._loop.time() + pending.timeout if running else inf
-            pending.doubted_until = inf
+            pending.begin(self._loop.time() if running else inf)
             self._sweep_soon()
 
     def callers(self) -> list[Requester]:
@@ -159,10 +165,7 @@ class Connection:
 
     def pause(self, paused: bool) -> None:
         self._paused = paused
-        if paused:
-            self._transport.pause()
-        else:
-            self._transport.resume()
+        self._regulate()
 
     def received(self, data: bytes, related: RequestId | None = None) -> None:
         # JSON has line breaks only between tokens, where they would split a relayed message.
@@ -172,16 +175,26 @@ class Connection:
                 data.decode()  # the decoder does not check what it passes through
             message = wire.decode_message(data)
         except wire.UNREADABLE:
-            self._received_unusual(data, related)
-        else:
+            began = thread_time()
+            if not self._received_unusual(data, related):
+                self._pace.charge(len(data), began)
+            return
+        if self._is_answer(message):
             self._dispatch(message, data, related)
+        else:
+            began = thread_time()
+            self._dispatch(message, data, related)
+            self._pace.charge(len(data), began)
 
     def oversize(self, ends: bytes) -> None:
-        limit = wire.MAX_MESSAGE_BYTES // 2**20
-        if pending := self._pending.pop(wire.salvage_id(ends) or 0, None):
-            self._fail(pending, f"sent an answer larger than the limit of {limit} MiB")
+        fault = f"sent an answer larger than the limit of {wire.MAX_MESSAGE_BYTES >> 20} MiB"
+        id = wire.salvage_id(ends)
+        if pending := self._pending.pop(id or 0, None):
+            self._fail(pending, fault)
+        elif id is None and ends.startswith(b"{") and b'"result"' in ends:
+            self.lost(fault)  # nothing says whose it was
         else:
-            self._doubt(f"a message larger than {limit} MiB")
+            self._strayed(ends)
 
     def turned_away(self, id: RequestId) -> None:
         if pending := self._pending.get(id):
@@ -199,7 +212,19 @@ class Connection:
             pending = self._pending.pop(next(iter(self._pending)))
             pending.caller.on_error(pending.failure(fault))
 
+    def _regulate(self) -> None:
+        if self._paused or self._pace.resting:
+            self._transport.pause()
+        else:
+            self._transport.resume()
+
+    def _is_answer(self, message: Message) -> bool:
+        return message.method is None and message.id in self._pending and _is_mcp(message)
+
     def _dispatch(self, message: Message, data: bytes, related: RequestId | None) -> None:
+        if not _is_mcp(message):
+            self._strayed(data)
+            return
         # What could just be decoded might not be encoded again, further down the stack.
         if (message.params or message.error) and wire.is_too_deep(
             [message.params, message.error], data
@@ -207,23 +232,24 @@ class Connection:
             words = f"server '{self.name}' sent an error nested deeper than {wire.MAX_NESTING}."
             message.params, message.error = None, message.error and {"message": words}
         if message.method is None:
-            self._answered(message)
+            self._answered(message, data)
         elif message.method == "notifications/progress":
             params = message.params or {}
             token = params.get("progressToken")
             if isinstance(token, int) and (pending := self._pending.get(token)):
-                pending.doubted_until = inf
+                renewed = min(self._loop.time() + pending.timeout, pending.limit)
+                pending.deadline = max(pending.deadline, renewed)
                 pending.caller.on_progress(params)
         elif not self.fault:
             pending = self._pending.get(related or 0)
             self._on_message(self, message, pending.caller if pending else None)
 
-    def _answered(self, message: Message) -> None:
+    def _answered(self, message: Message, data: bytes) -> None:
         pending = self._pending.get(message.id or 0)
         if pending is None:
             is_late = isinstance(message.id, int) and 0 < message.id <= self._last_id
             if not is_late:
-                self._doubt("a message that answers no request")
+                self._strayed(data)
         elif message.error is not None:
             del self._pending[message.id or 0]
             error = ServerError.from_json(message.error)
@@ -234,32 +260,27 @@ class Connection:
         else:
             self.lost("replied with neither a result nor an error")
 
-    def _received_unusual(self, data: bytes, related: RequestId | None) -> None:
-        """A batch, JSON as loose encoders write it (NaN, half a surrogate pair), or plain text."""
-        import json
-
-        try:
-            value = json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)
-            messages = [
-                wire.decode_message(json.dumps(each, ensure_ascii=False).encode(errors="replace"))
-                for each in (value if isinstance(value, list) else [value])
-            ]
-        except wire.UNREADABLE:
-            if wire.salvage_id(data) in self._pending:
-                self.lost("replied with a message that cannot be read")
-            elif data.strip():
-                self._doubt(f"text that is not MCP ({data[:100].decode(errors='replace')!r})")
-            return
+    def _received_unusual(self, data: bytes, related: RequestId | None) -> bool:
+        """Gives whether it held an answer."""
+        # A print with no line end runs into the answer that follows it.
+        messages = wire.decode_loosely(data) or list(
+            filter(self._is_answer, wire.decode_loosely(wire.after_text(data)))
+        )
+        answered = any(map(self._is_answer, messages))
         for message in messages:
             self._dispatch(message, data, related)
+        if messages:
+            return answered
+        is_meant = data.lstrip().startswith(b'{"') and (b'"jsonrpc"' in data or _is_deep(data))
+        if is_meant and wire.salvage_id(data) in self._pending:
+            self.lost("replied with a message that cannot be read")
+        elif data.strip():
+            self._strayed(data)
+        return False
 
-    def _doubt(self, what: str) -> None:
-        log.info("server '%s' wrote %s.", self.name, what)
-        if self.serving:
-            until = self._loop.time() + GRACE_AFTER_TEXT
-            for pending in self._pending.values():
-                if pending.deadline < inf:
-                    pending.doubted_until = min(pending.doubted_until, until)
+    def _strayed(self, line: bytes) -> None:
+        self._strayed_at = self._loop.time()
+        self._chatter.write([line])
 
     def _fail(self, pending: _Pending, reason: str) -> None:
         pending.caller.on_error(ServerError(f"server '{self.name}' {reason}."))
@@ -276,11 +297,30 @@ class Connection:
         for id, pending in list(self._pending.items()):
             if self._paused:  # its answer may be waiting in the pipe
                 pending.deadline += _SWEEP_INTERVAL
-                pending.doubted_until += _SWEEP_INTERVAL
-            elif pending.doubted_until <= now:
-                self.lost("wrote something that is not MCP in place of an answer")
+                pending.limit += _SWEEP_INTERVAL
             elif pending.deadline <= now and id in self._pending:
                 self.cancel(id, "Timed out.")
-                self._fail(pending, f"did not answer within {pending.timeout:g} s (call_timeout)")
+                self._fail(pending, self._overdue(pending))
         if any(pending.deadline < inf for pending in self._pending.values()):
             self._sweep_soon()
+
+    def _overdue(self, pending: _Pending) -> str:
+        if pending.deadline >= pending.limit:
+            return f"reported progress for {MAX_EXTENSION:g} s past its call_timeout, with no answer"
+        reason = f"did not answer within {pending.timeout:g} s (call_timeout)"
+        strayed = self._strayed_at >= pending.deadline - pending.timeout
+        return f"{reason}, and wrote text that is not MCP" if strayed else reason
+
+
+def _is_mcp(message: Message) -> bool:
+    """A server may forget `jsonrpc`, and a log line in JSON may have an `id` or a `method`."""
+    return bool(
+        message.jsonrpc
+        or wire.is_object(message.result)
+        or (message.error and "code" in message.error and "message" in message.error)
+        or (message.method and message.params is not None and "/" in message.method)
+    )
+
+
+def _is_deep(data: bytes) -> bool:
+    return data.count(b"[") + data.count(b"{") > wire.MAX_NESTING

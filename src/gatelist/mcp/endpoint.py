@@ -29,6 +29,10 @@ class RemoteLost(RemoteFault):
     """No request can succeed on this connection."""
 
 
+class StreamCut(RemoteFault):
+    """The connection broke, or the response ended too soon. The server may have acted."""
+
+
 class RemoteEndpoint:
     def __init__(self, spec: ServerSpec, state_dir: Path) -> None:
         self._name = spec.name
@@ -82,6 +86,8 @@ class RemoteEndpoint:
             raise RemoteLost(f"cannot be reached at {self.url.host}: {_cause(error)}") from error
         except httpx2.LocalProtocolError as error:  # Its message would show the header's value.
             raise RemoteLost("has a header that HTTP cannot carry") from error
+        except (httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
+            raise StreamCut(f"broke off its answer: {_cause(error)}") from error
         except httpx2.HTTPError as error:
             raise RemoteFault(f"broke off its answer: {_cause(error)}") from error
 
@@ -101,17 +107,24 @@ class RemoteEndpoint:
     async def _send_once(self, request: httpx2.Request) -> httpx2.Response:
         if self._auth is None:
             return await self._client.send(request, stream=True)
-        from mcp.client.oauth import AuthorizationRequiredError, OAuthError
+        from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError
 
         try:
             token = await self._auth.get_access_token()
             request.headers["Authorization"] = f"Bearer {token}"
             response = await self._client.send(request, stream=True)
-            if response.status_code != 401:
+            challenge = Challenge.from_response(response, self._auth.server_url)
+            if challenge is None:
                 return response
-            # The server did not act on it, so this is the one case where a request goes again.
+            # The server did not act on it, so it may go again.
             await response.aclose()
-            token = await self._auth.get_access_token(rejected_token=token)
+            if challenge.insufficient_scope:
+                await asyncio.to_thread(self._login.want, challenge.scopes)
+                scopes = f" ({' '.join(challenge.scopes)[:200]})" if challenge.scopes else ""
+                raise RemoteFault(
+                    f"needs more scopes for this request{scopes}. Run `gatelist login {self._name}`"
+                )
+            token = await self._auth.get_access_token(rejected_token=token, challenge=challenge)
             request.headers["Authorization"] = f"Bearer {token}"
             return await self._client.send(request, stream=True)
         except AuthorizationRequiredError as error:

@@ -41,6 +41,7 @@ class LineReader:
         self._loop = asyncio.get_running_loop()
         self._parts: list[bytes] = []
         self._size = 0
+        self._unsplit = b""  # what was read before a pause, and not yet handed on
         self._reading = False
         self._ended = False
         self._next_file_read: asyncio.Handle | None = None
@@ -50,6 +51,8 @@ class LineReader:
         if self._reading or self._ended:
             return
         self._reading = True
+        if self._unsplit:
+            self._loop.call_soon(self._catch_up)
         try:
             self._loop.add_reader(self._fd, self._read)
         except OSError:  # a regular file, which is always ready
@@ -72,7 +75,15 @@ class LineReader:
         self._next_file_read = self._loop.call_soon(self._read_file)
         self._read()
 
+    def _catch_up(self) -> None:
+        if self._reading:
+            chunk, self._unsplit = self._unsplit, b""
+            self._split(chunk)
+
     def _read(self) -> None:
+        if self._unsplit:
+            self._catch_up()
+            return
         try:
             chunk = os.read(self._fd, _WIDE_PIPE if self._size >= _CHUNK else _CHUNK)
         except BlockingIOError:
@@ -85,8 +96,14 @@ class LineReader:
                 self._finish(b"")
             self._on_end()
             return
+        self._split(chunk)
+
+    def _split(self, chunk: bytes) -> None:
         start = 0
         while (end := chunk.find(b"\n", start)) >= 0:
+            if not self._reading:
+                self._unsplit = chunk[start:]
+                return
             if self._parts:
                 self._finish(chunk[start:end])
             elif end > start:

@@ -11,7 +11,17 @@ from gatelist.config.servers import ServerSpec
 from gatelist.policy.errors import GatelistError
 
 _LOCALE = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
-BASE_ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER", *_LOCALE)
+_USER = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
+_PROXIES = ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+# Behind a company's proxy, a program reaches nothing without the one that its runtime reads.
+_CERTIFICATES = (
+    "AWS_CA_BUNDLE", "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", "CURL_CA_BUNDLE", "DENO_CERT",
+    "DENO_TLS_CA_STORE", "GIT_SSL_CAINFO", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HTTPLIB2_CA_CERTS",
+    "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "NODE_USE_ENV_PROXY", "NODE_USE_SYSTEM_CA",
+    "PIP_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR", "SSL_CERT_FILE", "UV_NATIVE_TLS",
+    "UV_SYSTEM_CERTS",
+)  # fmt: skip
+BASE_ENVIRONMENT = (*_USER, *_LOCALE, *_PROXIES, *map(str.lower, _PROXIES), *_CERTIFICATES)
 
 # Reads a pipe that only we hold, and so ends the server's group even if we are killed outright.
 _WATCHDOG = 'read _ || { kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"; }'

@@ -1,13 +1,16 @@
 """A server at a URL: Streamable HTTP of either era, or the older HTTP with SSE.
 
 Messages pass as bytes, as on stdio, so fields that the SDK's types do not know survive. A request
-that HTTP fails is answered here with an error, and not repeated. One that meets an ended session
-is reported as turned away, for its caller to send on the next connection.
+that HTTP fails is answered here with an error. One that meets an ended session is reported as
+turned away, for its caller to send on the next connection.
+
+A stream that is cut is resumed where the legacy era allows that. The modern era has the request
+sent anew instead, which is done only where running it twice does no harm.
 """
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,13 +23,14 @@ from gatelist.mcp.endpoint import (
     RemoteEndpoint,
     RemoteFault,
     RemoteLost,
+    StreamCut,
     events,
     is_event_stream,
     read_body,
 )
 from gatelist.mcp.mirror import HeaderMirror
 from gatelist.mcp.transport import Receiver
-from gatelist.mcp.wire import Message, RequestId, RpcError
+from gatelist.mcp.wire import Json, Message, RequestId, RpcError
 
 _POST = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _GET = {"Accept": "text/event-stream", "Cache-Control": "no-store"}
@@ -35,6 +39,7 @@ _MAYBE_SSE = (400, 404, 405)
 _RECONNECT_DELAY = 1.0
 _MIN_RECONNECT_DELAY = 0.1
 _FAREWELL_TIMEOUT = 2.0
+_MAX_FAILED_RESUMES = 5
 _SESSION_ENDED = "ended the session"
 
 log = logging.getLogger("gatelist.servers")
@@ -45,6 +50,7 @@ class _RemoteStream:
 
     def __init__(self, request: Message | None) -> None:
         self.request = request
+        self.sent_as = request and request.id
         self.modern = wire.VERSION_KEY in wire.object_at(request and request.params, "_meta")
         self.answered = False
         self.last_event = ""
@@ -52,8 +58,13 @@ class _RemoteStream:
 
 
 class RemoteTransport:
-    def __init__(self, spec: ServerSpec, state_dir: Path) -> None:
+    """`repeatable` says whether a request, by its method and parameters, may run twice."""
+
+    def __init__(
+        self, spec: ServerSpec, state_dir: Path, repeatable: Callable[[str, Json], bool]
+    ) -> None:
         self.backlog = 0
+        self._repeatable = repeatable
         self._spec = spec
         self._endpoint = RemoteEndpoint(spec, state_dir)
         self._mirror = HeaderMirror(spec.name)
@@ -154,24 +165,52 @@ class RemoteTransport:
             self._start(self._listen())
 
     async def _request(self, data: bytes, request: Message) -> None:
-        stream, headers = _RemoteStream(request), self._session
+        stream, method, params = _RemoteStream(request), request.method or "", request.params or {}
+        try:
+            await self._post(data, request, stream)
+        except StreamCut as cut:
+            if stream.last_event and not stream.modern:
+                await self._resume(stream)
+            elif stream.modern and self._repeatable(method, params):
+                stream.sent_as = f"{request.id}-again"
+                await self._post(wire.request(stream.sent_as, method, params), request, stream)
+            elif method == "tools/call":
+                raise RemoteFault(f"{cut}. The call may have run, so it is not repeated") from cut
+            else:
+                raise
+
+    async def _post(self, data: bytes, request: Message, stream: _RemoteStream) -> None:
+        headers = self._session
         if stream.modern:
             headers = await self._mirror.headers(request.method or "", request.params or {})
-        async with self._endpoint.open("POST", {**_POST, **headers}, data) as response:
-            if request.method == "initialize" and "Mcp-Session-Id" in response.headers:
-                self._session["Mcp-Session-Id"] = response.headers["Mcp-Session-Id"]
-            if response.is_success:
+        try:
+            async with self._endpoint.open("POST", {**_POST, **headers}, data) as response:
+                if request.method == "initialize" and "Mcp-Session-Id" in response.headers:
+                    self._session["Mcp-Session-Id"] = response.headers["Mcp-Session-Id"]
+                if not response.is_success:
+                    return await self._refused(response, data, request)
                 await self._read(response, stream)
-            else:
-                await self._refused(response, data, request)
-                return
-        while not stream.answered and stream.last_event and not stream.modern:
-            await asyncio.sleep(stream.retry)
-            async with self._endpoint.open("GET", self._resuming(stream)) as response:
-                self._check(response)
-                await self._read(response, stream)
+        except StreamCut:
+            if not stream.answered:
+                raise
         if not stream.answered:
-            raise RemoteFault("ended its response without an answer")
+            raise StreamCut("ended its response without an answer")
+        return None
+
+    async def _resume(self, stream: _RemoteStream) -> None:
+        """A server may also close a stream on purpose, again and again, to be polled."""
+        failures = 0
+        while not stream.answered:
+            await asyncio.sleep(stream.retry)
+            position = stream.last_event
+            try:
+                async with self._endpoint.open("GET", self._resuming(stream)) as response:
+                    self._check(response)
+                    await self._read(response, stream)
+            except StreamCut:
+                failures = failures + 1 if stream.last_event == position else 0
+                if failures >= _MAX_FAILED_RESUMES and not stream.answered:
+                    raise
 
     async def _refused(self, response: httpx2.Response, data: bytes, request: Message) -> None:
         body = await read_body(response)
@@ -221,7 +260,8 @@ class RemoteTransport:
     async def _read(self, response: httpx2.Response, stream: _RemoteStream) -> None:
         if not is_event_stream(response):
             await self._flowing.wait()
-            await self._pass_on(await read_body(response), stream)
+            for data in _messages_in(await read_body(response)):
+                await self._pass_on(data, stream)
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(None) as patience:
@@ -244,8 +284,10 @@ class RemoteTransport:
         if not data.lstrip().startswith((b"{", b"[", b"\xef\xbb\xbf")):
             raise RemoteFault("answered with something that is not MCP")
         message = _read(data)
-        if message.method is None and message.id == request.id:
+        if message.method is None and message.id == stream.sent_as:
             stream.answered = True
+            if message.id != request.id:
+                data = wire.encode({**wire.decode_members(data), "id": request.id})
             if request.method == "initialize" and wire.is_object(message.result):
                 version = wire.decode(message.result).get("protocolVersion")
                 if version in wire.LEGACY_VERSIONS:
@@ -307,6 +349,14 @@ class RemoteTransport:
         async with self._endpoint.open("POST", _POST, data, self._sse_inbox) as response:
             await read_body(response)
             self._check(response)
+
+
+def _messages_in(body: bytes) -> list[bytes]:
+    """Some servers put notifications ahead of the answer in a JSON body, one on each line."""
+    first, _, rest = body.partition(b"\n")
+    if rest.strip() and _read(first).method:
+        return [line for line in body.split(b"\n") if line.strip()]
+    return [body]
 
 
 def _read(data: bytes) -> Message:

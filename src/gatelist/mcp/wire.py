@@ -37,6 +37,7 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 LEGACY_RESOURCE_NOT_FOUND = -32002
+URL_ELICITATION_REQUIRED = -32042
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
@@ -56,6 +57,7 @@ class Message(msgspec.Struct, gc=False):
     params: Json | None = None
     result: Raw = Raw()
     error: Json | None = None
+    jsonrpc: Any = None
 
 
 class RpcError(GatelistError):
@@ -150,6 +152,28 @@ def is_too_deep(value: object, text: bytes) -> bool:
             for child in (parent.values() if isinstance(parent, dict) else parent)
         ]
     return bool(level)
+
+
+def decode_loosely(data: bytes) -> list[Message]:
+    """A batch, or JSON as loose encoders write it (NaN, half a surrogate pair). Text gives none."""
+    if not data.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"[")):
+        return []
+    import json
+
+    try:
+        value = json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)
+        return [
+            decode_message(json.dumps(each, ensure_ascii=False).encode(errors="replace"))
+            for each in (value if isinstance(value, list) else [value])
+        ]
+    except UNREADABLE:
+        return []
+
+
+def after_text(data: bytes) -> bytes:
+    """The line from where a response seems to begin, if that is not at its start."""
+    found = re.search(rb'\{\s*"(?:jsonrpc|id|result|error)"', data)
+    return data[found.start() :] if found and found.start() else b""
 
 
 def salvage_id(data: bytes) -> RequestId | None:

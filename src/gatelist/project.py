@@ -212,7 +212,9 @@ class Project:
     @cached_property
     def _own_files(self) -> OwnFiles:
         trusted = [each.folder for each in self.plugins.values() if each.facts.trust != "untrusted"]
-        return own_files(self.config, trusted)
+        private = (spec for agent in self.agent_ids for spec in self.servers_of(agent).values())
+        env_files = {p for spec in (*self.servers.values(), *private) for p in spec.env_paths()}
+        return own_files(self.config, [*trusted, *map(Path, sorted(env_files))])
 
 
 def _load_plugins(config: Config) -> Mapping[str, "Plugin"]:

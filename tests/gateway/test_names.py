@@ -17,7 +17,9 @@ from tests.gateway.client import refusal, text
 from tests.mcp.fixtures import tool
 
 NAMES = st.lists(
-    st.sampled_from(["a", "b", "_", "__", ".", "é", "x" * 30]), min_size=1, max_size=4
+    st.sampled_from(["a", "b", "1", "-", "mcp_", "_", "__", ".", "é", "x" * 30]),
+    min_size=1,
+    max_size=4,
 ).map("".join)
 
 
@@ -32,9 +34,24 @@ def test_aliases_are_safe_distinct_and_independent_of_order(servers, tools):
 
     aliases = [forwards.of(*item) for item in items]
 
-    assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", alias) for alias in aliases)
+    assert all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,48}", alias) for alias in aliases)
     assert len(set(aliases)) == len(items)
     assert aliases == [backwards.of(*item) for item in items]
+
+
+def test_alias_fits_behind_a_clients_prefix_and_the_longer_name_still_works(
+    server, policy, connect
+):
+    long = "list_" + "x" * 50
+    policy(server("1pass", tools=["get", long]), mcp={"disabled": ["1pass/get"]})
+    client = connect()
+
+    (alias,) = client.names()
+
+    assert alias.startswith("mcp_1pass__list_")
+    assert len(f"mcp__gatelist__{alias}") == 64
+    assert text(client.call(alias)) == text(client.call(f"1pass__{long}")) == f"1pass ran {long}"
+    assert "is disabled" in refusal(client.call("1pass__get"))
 
 
 def test_similar_server_names_are_gated_apart(server, policy, connect, era):

@@ -42,6 +42,22 @@ def test_slow_server_holds_nobody_up_and_joins_later(server, policy, connect, tm
     assert client.names() == ["slow__work", "good__work"]
 
 
+def test_server_that_outlasts_its_start_timeout_is_left_to_finish(
+    server, policy, connect, tmp_path
+):
+    slow = server("slow", waits_for=str(tmp_path / "go"))
+    policy(("slow", slow.entry(start_timeout=0.3)))
+    client = connect()
+    assert client.names() == []
+    client.logs("will join if it gets ready")
+
+    (tmp_path / "go").touch()
+
+    client.notification("tools/list_changed")
+    assert text(client.call("slow__work")) == "slow ran work"
+    assert len(slow.starts) == 1
+
+
 def test_server_that_stops_answering_does_not_hold_up_a_listing(server, policy, connect, era):
     policy(server("stuck", era), server("good"))
     client = connect(era)
@@ -56,11 +72,10 @@ def test_server_that_stops_answering_does_not_hold_up_a_listing(server, policy, 
     ("fault", "reason"),
     [
         ({"do": "die"}, "exited with code 7"),
-        ({"do": "raw", "line": "Oops!"}, "not MCP"),
         ({"do": "raw", "line": '{"jsonrpc":"2.0","id":ID}'}, "neither a result nor an error"),
         ({"do": "raw", "line": '{"jsonrpc":"2.0","id":ID,"result":{"cut'}, "cannot be read"),
     ],
-    ids=["dies", "prints", "empty", "truncated"],
+    ids=["dies", "empty", "truncated"],
 )
 def test_fault_fails_the_call_once_and_restarts_the_server(
     server, policy, connect, era, fault, reason
@@ -116,12 +131,16 @@ def test_bad_definition_does_not_spoil_the_list(server, policy, connect):
 def test_server_gets_its_own_environment_and_not_ours(server, policy, connect, monkeypatch):
     monkeypatch.setenv("OUR_SECRET", "ours")
     monkeypatch.setenv("SHARED", "theirs")
+    network = {"https_proxy": "http://127.0.0.1:9", "NO_PROXY": "*", "NODE_EXTRA_CA_CERTS": "ca"}
+    for name, value in network.items():
+        monkeypatch.setenv(name, value)
     policy(("s", server("s").entry(env={"TOKEN": "${SHARED}"})))
 
     environment = json.loads(text(connect().call("s__work", do="environment")))
 
     assert environment["TOKEN"] == "theirs"
     assert "PATH" in environment
+    assert network.items() <= environment.items()
     assert not {"OUR_SECRET", "SHARED", "GATELIST_STATE_DIR"} & environment.keys()
 
 
@@ -177,14 +196,6 @@ def test_list_that_failed_is_asked_for_again(server, policy, connect, era):
     eventually(lambda: client.names() == ["s__work"])
 
     assert "Not ready" in client.stderr
-
-
-def test_answer_to_an_id_that_was_never_sent_fails_the_call(server, policy, connect):
-    policy(server("s"))
-
-    line = '{"jsonrpc": "2.0", "id": 999999, "result": {}}'
-
-    assert "in place of an answer" in refusal(connect().call("s__work", do="raw", line=line))
 
 
 def test_error_nested_to_the_edge_of_the_stack_still_ends_its_call(server, policy, connect):

@@ -30,6 +30,8 @@ from mcp.server.subscriptions import (
     ToolsListChanged,
 )
 from mcp.shared.exceptions import MCPDeprecationWarning, MCPError
+from starlette.requests import Request
+from starlette.responses import Response
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 IMAGE = {"type": "image", "data": PNG, "mimeType": "image/png"}
@@ -124,9 +126,6 @@ async def with_progress(ctx, arguments):
 
 
 async def from_client(ctx, request):
-    """The client's answer, by the means of its era. None if a modern one is yet to give it."""
-    if ctx.protocol_version >= "2026":
-        return responses(ctx).get("answer")
     params = request["params"]
     if "messages" in params:
         messages = [types.SamplingMessage.model_validate(each) for each in params["messages"]]
@@ -141,11 +140,13 @@ async def from_client(ctx, request):
 
 
 def interactive(name, make_request, **properties):
+    """Like many servers of both eras, it has only the legacy way to ask in the middle of a call."""
+
     @tool(name, **properties)
     async def answer(ctx, arguments):
-        request = make_request(arguments)
-        reply = await from_client(ctx, request)
-        return said(f"Response: {json.dumps(reply)}") if reply else needing({"answer": request})
+        if ctx.protocol_version >= "2026":
+            return said("Nobody can be asked.")
+        return said(f"Response: {json.dumps(await from_client(ctx, make_request(arguments)))}")
 
 
 def form_of(**properties):
@@ -161,7 +162,7 @@ OPTIONS = ["option1", "option2", "option3"]
 TITLED = [{"const": option, "title": option.title()} for option in OPTIONS]
 interactive("test_sampling", lambda arguments: sampling(arguments["prompt"]), prompt=STRING)
 interactive("test_elicitation", form_of(username=STRING, email=STRING), message=STRING)
-interactive("test_streaming_elicitation", form_of(name=STRING))
+constant("test_streaming_elicitation", text("Over HTTP, `answer_in_lines` answers."))
 interactive(
     "test_elicitation_sep1034_defaults",
     form_of(
@@ -296,6 +297,8 @@ RESOURCES = {
 
 async def list_tools(ctx, params):
     listed = [{"name": n, "description": n, "inputSchema": s} for n, (_, s) in tools.items()]
+    if ctx.protocol_version < "2026":
+        listed = [each for each in listed if each["name"] != "test_missing_capability"]
     return types.ListToolsResult.model_validate({"tools": listed})
 
 
@@ -379,6 +382,15 @@ async def serve_streams(transport):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
+async def answer_in_lines(scope, receive, send):
+    """A notification and then the answer, as lines of one JSON body."""
+    request = await Request(scope, receive).json()
+    progress = {"method": "notifications/progress", "params": {"progressToken": 0, "progress": 1}}
+    answer = {"id": request["id"], "result": said("Streamed.")}
+    body = "\n".join(json.dumps({"jsonrpc": "2.0", **each}) for each in (progress, answer))
+    await Response(body, media_type="application/json")(scope, receive, send)
+
+
 def http_app():
     """At /mcp it speaks every revision, and at /legacy only those with sessions."""
     app = server.streamable_http_app()
@@ -387,7 +399,8 @@ def http_app():
         if scope.get("path") == "/legacy":
             headers = [(n, b"0" if v == b"2026-07-28" else v) for n, v in scope["headers"]]
             scope = {**scope, "path": "/mcp", "headers": headers}
-        await app(scope, receive, send)
+        in_lines = (b"mcp-name", b"test_streaming_elicitation") in scope.get("headers", ())
+        await (answer_in_lines if in_lines else app)(scope, receive, send)
 
     return routed
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import httpx2
 import pytest
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from gatelist.config.servers import ServerSpec
@@ -217,3 +217,71 @@ async def test_unknown_fields_survive_a_redirect_and_a_resumed_stream(connect):
     with scripted(lambda id: stream(f"id: {id}\nretry: 10\ndata:\n\n"), on_get) as url:
         async with connect({"url": f"{url}/mcp/"}) as server:
             assert await call(server, "it") == {"novel": [1]}
+
+
+def cut_after(text):
+    """A stream whose connection breaks."""
+
+    async def body():
+        yield text
+        raise ConnectionAbortedError
+
+    return StreamingResponse(body(), media_type="text/event-stream")
+
+
+async def test_a_legacy_stream_that_is_cut_is_resumed_from_its_last_event(connect):
+    calls, positions = [], []
+
+    def on_call(id):
+        calls.append(id)
+        return cut_after("id: first\nretry: 10\ndata:\n\n")
+
+    def on_get(request):
+        if not (position := request.headers.get("Last-Event-ID")):
+            return Response(status_code=405)
+        positions.append(position)
+        answer = json.dumps({"jsonrpc": "2.0", "id": calls[0], "result": {"n": 1}})
+        return cut_after("id: second\ndata:\n\n" if position == "first" else f"data: {answer}\n\n")
+
+    with scripted(on_call, on_get) as url:
+        async with connect({"url": f"{url}/mcp"}) as server:
+            assert await call(server, "it") == {"n": 1}
+    assert (len(calls), positions) == (1, ["first", "second"])
+
+
+async def test_a_modern_call_that_is_cut_goes_again_only_if_its_tool_may_run_twice(connect):
+    calls = {"read": [], "put": [], "pay": []}
+    tools = [
+        tool("read", annotations={"readOnlyHint": True}),
+        tool("put", annotations={"idempotentHint": True}),
+        tool("pay"),
+    ]
+
+    async def endpoint(request):
+        message = await request.json()
+        if message["method"] == "tools/call":
+            ids = calls[message["params"]["name"]]
+            ids.append(message["id"])
+            if len(ids) == 1:
+                return cut_after(":\n\n")
+        result = {"supportedVersions": [wire.MODERN_VERSION], "tools": tools}
+        return JSONResponse({"jsonrpc": "2.0", "id": message["id"], "result": result})
+
+    with serving(Starlette(routes=[Route("/mcp", endpoint, methods=["POST"])])) as url:
+        async with connect({"url": f"{url}/mcp"}) as server:
+            assert await call(server, "read")
+            assert await call(server, "put")
+            with pytest.raises(ServerError, match="may have run"):
+                await call(server, "pay")
+    assert [len(set(ids)) for ids in calls.values()] == [2, 2, 1]
+
+
+def test_each_client_reaches_a_server_of_both_eras_in_its_own(addresses, load):
+    project = load(json.dumps({"servers": {"far": addresses["modern"]}, "agents": {"a": {}}}))
+    with served(project.root, "--agent", "a") as gateway:
+        legacy, modern = Client(gateway.url, sampling={}).initialize(), Client(gateway.url)
+        for client, version in ((legacy, "2025-11-25"), (modern, wire.MODERN_VERSION)):
+            seen = json.loads(client.call("far__echo")["content"][0]["text"])
+            assert seen["headers"]["mcp-protocol-version"] == version
+        # The server lists this one in the modern era alone.
+        assert legacy.call("far__test_missing_capability")["content"][0]["text"] == "Done."

@@ -140,6 +140,23 @@ def raw(id, params, arguments):
     write(arguments["line"].replace("ID", str(id)).encode("latin-1"))
 
 
+def slow(id, params, arguments):
+    """Write each of `lines`, with a pause after it, and then the answer."""
+    token = params.get("_meta", {}).get("progressToken")
+    for line in arguments["lines"]:
+        sys.stdout.write(line.replace("ID", str(id)).replace("TOKEN", str(token)))
+        sys.stdout.flush()
+        time.sleep(arguments["pause"])
+    say(id, "done")
+
+
+def flood(id, params, arguments):
+    line = arguments["line"].encode() + b"\n"
+    for _ in range(arguments["count"] // 100):
+        os.write(arguments["fd"], line * 100)
+    say(id, "done")
+
+
 ACTIONS = {
     "echo": lambda id, params, _: say(id, f"{settings['name']} ran {params['name']}"),
     "result": lambda id, _, arguments: reply(id, arguments["result"]),
@@ -148,7 +165,7 @@ ACTIONS = {
     "hang": lambda *_: None,
     "freeze": lambda *_: time.sleep(600),
     "die": lambda *_: os._exit(7),
-    **{action.__name__: action for action in (ask, change, touch, progress, log, raw)},
+    **{action.__name__: action for action in (ask, change, touch, progress, log, raw, slow, flood)},
 }
 
 

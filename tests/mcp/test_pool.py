@@ -129,3 +129,23 @@ async def test_unannounced_change_is_found_when_the_list_is_next_wanted(
 )
 def test_id_is_salvaged_only_from_the_top_level(data, id):
     assert salvage_id(data) == id
+
+
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [
+        ({"dies_on": ["server/discover"]}, "2025-11-25"),
+        ({"era": "modern"}, "2026-07-28"),
+        ({"era": "modern", "dies_on": ["initialize"]}, "2026-07-28"),
+    ],
+)
+async def test_legacy_clients_server_is_greeted_in_that_era_first(tmp_path, settings, version):
+    raw = RawServer(tmp_path, "raw", **settings)
+
+    async with Pool((), tmp_path) as pool:
+        pool.declare({}, legacy=True)
+        pool.run_only([ServerSpec.from_entry("s", raw.entry(), str(tmp_path), "f:1")])
+        await pool.settled()
+        assert (pool.servers[0].error, pool.servers[0].version) == ("", version)
+
+    assert raw.messages[0]["method"] == "initialize"

@@ -6,7 +6,7 @@ A resource has many spellings, may be hidden through its template, and may be pa
 from collections.abc import Iterable
 from functools import cached_property
 
-from gatelist.catalog import uris
+from gatelist.catalog import apps, uris
 from gatelist.mcp.server import Server
 from gatelist.mcp.wire import SKILLS_EXTENSION, Json, object_at
 from gatelist.policy.decision import STRICTNESS, Decision
@@ -30,7 +30,7 @@ class ResourceGate:
     def listed_uris(self) -> list[str]:
         """Those of its resources and templates, whether hidden or not."""
         templates = (template["uriTemplate"] for template in self.catalog.templates)
-        return [*(resource["uri"] for resource in self.catalog.resources), *templates]
+        return [*self._plain_resources, *templates]
 
     def claim(self, uri: str) -> int:
         """How sure it is that the URI is this server's. 0 is not at all."""
@@ -119,11 +119,15 @@ class ResourceGate:
         }
 
     @cached_property
+    def _plain_resources(self) -> list[str]:
+        listed = (resource["uri"] for resource in self.catalog.resources)
+        return list(dict.fromkeys([*listed, *filter(None, map(apps.page_of, self.catalog.tools))]))
+
+    @cached_property
     def _listed(self) -> dict[str, list[str]]:
         """The listed URIs, by their case-folded plain form."""
         listed: dict[str, list[str]] = {}
-        for resource in self.catalog.resources:
-            uri = resource["uri"]
+        for uri in self._plain_resources:
             listed.setdefault(uris.plain_form(uri).casefold(), []).append(uri)
         return listed
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from gatelist.catalog import pins
+from gatelist.catalog import apps, pins
 from gatelist.catalog.aliases import Aliases
 from gatelist.catalog.requests import RequestBuilder, says_read_only
 from gatelist.catalog.resources import ResourceGate
 from gatelist.mcp.pool import Pool
-from gatelist.mcp.server import Server, State
+from gatelist.mcp.server import Server
 from gatelist.mcp.wire import Json
 from gatelist.policy.decision import Decision
 from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key, resource_key
@@ -56,6 +56,7 @@ class AgentView:
         self.policy = policy
         self._prefix = prefix
         self._aliases = Aliases(project.servers_of(policy.agent))
+        self._roomy_aliases = Aliases(project.servers_of(policy.agent), roomy=True)
         found = (pool.find(spec) for spec in project.usable_servers(policy).values())
         self.servers = {server.name: server for server in found if server}
         self.builder = RequestBuilder(
@@ -66,13 +67,19 @@ class AgentView:
                 for name, server in self.servers.items()
                 for key, definition in pins.definitions(name, server.catalog).items()
             },
-            running=[name for name, s in self.servers.items() if s.state is State.RUNNING],
+            running=[name for name, s in self.servers.items() if s.available],
             lock=pins.read_lock(project.lock_file) if lock is None else lock,
         )
         self.missing, self.missing_notice = self.builder.missing, self.builder.missing_notice
         self.all_tools = self._named(self._tools(), own_tools)
         self.all_prompts = self._named(self._prompts(), own_prompts)
         self.tools = _visible(self.all_tools)
+        # Those that only a server's own page may call, and no model.
+        self.app_tools = {
+            alias: self.tools.pop(alias)
+            for alias, offer in list(self.tools.items())
+            if not apps.is_for("model", offer.definition)
+        }
         self.prompts = _visible(self.all_prompts)
         self.instructions = {
             name: server.catalog.instructions
@@ -93,6 +100,35 @@ class AgentView:
     def skills(self) -> list[Offer]:
         """Those that the servers serve, not the project's own."""
         return self._by_uri("skills", "uri", ResourceGate.decide)
+
+    def find_tool(self, name: str, *, with_apps: bool) -> Offer | None:
+        """For a call. A page knows its server's tools by their own names."""
+        offer = self.all_tools.get(name) or self._by_roomy_alias.get(name)
+        if offer is None:
+            return self._by_name_in_app.get(name) if with_apps else None
+        return offer if with_apps or offer.alias not in self.app_tools else None
+
+    def still_holds(self, offer: Offer) -> bool:
+        """Whether a tool would be judged alike by what its server, perhaps just started, offers."""
+        now = pins.definitions(offer.server.name, offer.server.catalog).get(offer.key)
+        pinned = self.builder.pins_of(offer.server.name)
+        same_hint = now is not None and says_read_only(now) == offer.read_only
+        return same_hint and (pinned is None or pinned.get(offer.key) == now)
+
+    @cached_property
+    def _by_roomy_alias(self) -> dict[str, Offer]:
+        """Programs have these names written into them."""
+        offers = self.all_tools.values()
+        return {self._roomy_aliases.of(offer.server.name, offer.name): offer for offer in offers}
+
+    @cached_property
+    def _by_name_in_app(self) -> dict[str, Offer]:
+        """A name that two such servers share is nobody's: nothing says whose page is calling."""
+        offers = self.all_tools.values()
+        servers = {offer.server for offer in offers if apps.page_of(offer.definition)}
+        theirs = [o for o in offers if o.server in servers and apps.is_for("app", o.definition)]
+        uses = Counter(offer.name for offer in theirs)
+        return {offer.name: offer for offer in theirs if uses[offer.name] == 1}
 
     def gate_for(self, uri: str) -> ResourceGate | None:
         """That of the server whose resource this is. Of equals, one that the agent may read."""
@@ -122,17 +158,19 @@ class AgentView:
             for tool in server.catalog.tools:
                 key = mcp_tool_key(server.name, tool["name"])
                 read_only = says_read_only(tool)
-                yield self._offer(server, key, tool, read_only)
+                yield self._offer(self._aliases, server, key, tool, read_only)
 
     def _prompts(self) -> Iterable[Offer]:
         for server in self.servers.values():
             for prompt in server.catalog.prompts:
                 key = prompt_key(server.name, prompt["name"])
-                yield self._offer(server, key, prompt, False)
+                yield self._offer(self._roomy_aliases, server, key, prompt, False)
 
-    def _offer(self, server: Server, key: str, definition: Json, read_only: bool) -> Offer:
+    def _offer(
+        self, aliases: Aliases, server: Server, key: str, definition: Json, read_only: bool
+    ) -> Offer:
         name = definition["name"]
-        alias = self._aliases.of(server.name, name)
+        alias = aliases.of(server.name, name)
         return Offer(alias, server, name, key, definition, read_only, self._decide(key, read_only))
 
     def _named(self, offers: Iterable[Offer], reserved: Collection[str]) -> dict[str, Offer]:

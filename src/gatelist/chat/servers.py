@@ -10,7 +10,7 @@ _LIST_PATIENCE = 2.0
 
 class Servers:
     def __init__(self, project: Project) -> None:
-        self._pool = Pool((), project.state_dir, restart=True)
+        self._pool = Pool((), project.state_dir, restart=True, lazily=True)
         self._users: set[tuple[str, str | None, tuple[str, ...]]] = set()
 
     async def view(self, project: Project, policy: Policy) -> AgentView:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from gatelist.adapters.gate import Gate, Tool
+from gatelist.catalog.definitions import repaired_tool
 from gatelist.catalog.view import AgentView
 from gatelist.mcp.server import State
 from gatelist.mcp.wire import Json
@@ -67,10 +68,12 @@ class Toolbox:
         if name == DELEGATE:
             return await delegate(self.gate.delegate(arguments["agent"]), arguments["task"])
         offer = self.view.all_tools[name]
-        await offer.server.settled()
+        await offer.server.ready()
         if offer.server.state is not State.RUNNING:
             # Why it did not start may quote a secret, which the model must not get.
             raise GatelistError(f"server '{offer.server.name}' is not running.")
+        if not self.view.still_holds(offer):
+            raise GatelistError(f"{offer.key} has changed since it was listed.")
         call = {"name": offer.name, "arguments": dict(arguments)}
         result = await offer.server.request("tools/call", call)
         if result.get("isError"):
@@ -92,7 +95,7 @@ class Toolbox:
         known = {name: tool.definition() for name, tool in TOOLS.items()}
         candidates = [_Candidate(name, alias=name) for name in TOOLS]
         for alias, offer in self.view.tools.items():
-            known[alias] = offer.definition
+            known[alias] = repaired_tool(offer.definition)
             server = offer.server.name
             candidates.append(_Candidate(f"{server}__{offer.name}", server, offer.read_only, alias))
         # A server that has no tools still meets a `required`. No tool passes under an empty name.

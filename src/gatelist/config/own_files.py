@@ -78,12 +78,13 @@ def state_dir(root: Path) -> Path:
     return state_home() / f"{re.sub(r'[^A-Za-z0-9_.-]', '_', root.name)[:40]}-{digest}"
 
 
-def own_files(config: Config, plugin_folders: Iterable[Path]) -> OwnFiles:
+def own_files(config: Config, named: Iterable[Path]) -> OwnFiles:
+    """`named` are those that the policy points to, such as plugins and servers' env files."""
     root, here, home = config.root, config.working_root, state_home()
     policies = (config, *config.further)
     files = [
         root / LOCK_FILE,
-        *plugin_folders,
+        *named,
         *(path for each in policies for path in _policy_files(each, here)),
     ]
     if here != root:

@@ -33,6 +33,8 @@ class ServerSpec(NamedTuple):
     source: str
     protocol: str = "auto"
     roots: bool = True
+    lazy: bool = False
+    env_file: tuple[str, ...] = ()
 
     @classmethod
     def from_entry(
@@ -56,6 +58,8 @@ class ServerSpec(NamedTuple):
             source=source,
             protocol=entry.get("protocol", "auto"),
             roots=entry.get("roots", True),
+            lazy=entry.get("lazy", False),
+            env_file=tuple(entry.get("env_file", ())),
         )
 
     def same_as(self, other: "ServerSpec") -> bool:
@@ -68,8 +72,39 @@ class ServerSpec(NamedTuple):
             return capabilities
         return {name: value for name, value in capabilities.items() if name != "roots"}
 
+    def env_paths(self) -> list[str]:
+        return [self._anchored(path) for path in self.env_file]
+
     def expand(self, environ: Mapping[str, str]) -> "ServerSpec":
         """Fill in variables and anchor paths at the project root. The result may hold secrets."""
+        from_files = self._read_env_files()
+        # The hook judges paths from `cwd`, and reads no `env_file`.
+        placed = self._filled(environ, ("command", "cwd"))
+        known = {**environ, **from_files} if from_files else environ
+        spec = placed._filled(known, ("args", "env", "url", "headers", "oauth"))
+        return spec._replace(
+            command=self._anchored(spec.command) if "/" in spec.command else spec.command,
+            cwd=self._anchored(spec.cwd),
+            args=tuple(map(_in_home, spec.args)),
+            env={**from_files, **{name: _in_home(value) for name, value in spec.env.items()}},
+        )
+
+    def _read_env_files(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for written, path in zip(self.env_file, self.env_paths(), strict=True):
+            from gatelist.config.dotenv import read_dotenv
+
+            try:
+                found |= read_dotenv(path, written)
+            except ConfigError as error:
+                message = f"server '{self.name}' needs its env_file {written}: {error.message}"
+                raise ConfigError(message, self.source) from None
+        return found
+
+    def _anchored(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, os.path.expanduser(path)))
+
+    def _filled(self, environ: Mapping[str, str], fields: tuple[str, ...]) -> "ServerSpec":
 
         def variable(match: re.Match[str]) -> str:
             name, has_default, default = match[1].partition(":-")
@@ -82,22 +117,20 @@ class ServerSpec(NamedTuple):
                 raise ConfigError(message, self.source)
             return environ[name]
 
-        def fill(text: Any) -> Any:
-            return re.sub(_VARIABLE, variable, text) if isinstance(text, str) else text
+        def fill(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {name: fill(each) for name, each in value.items()}
+            if isinstance(value, tuple):
+                return tuple(map(fill, value))
+            return re.sub(_VARIABLE, variable, value) if isinstance(value, str) else value
 
-        def anchored(path: str) -> str:
-            return os.path.normpath(os.path.join(self.root, os.path.expanduser(path)))
+        return self._replace(**{field: fill(getattr(self, field)) for field in fields})
 
-        command = fill(self.command)
-        return self._replace(
-            command=anchored(command) if "/" in command else command,
-            args=tuple(map(fill, self.args)),
-            env={name: fill(value) for name, value in self.env.items()},
-            cwd=anchored(fill(self.cwd)),
-            url=fill(self.url),
-            headers={name: fill(value) for name, value in self.headers.items()},
-            oauth=self.oauth and {name: fill(value) for name, value in self.oauth.items()},
-        )
+
+def _in_home(word: str) -> str:
+    """`~/x` and `--option=~/x`. No shell stands between us and the server to do it."""
+    found = re.match(r"(-[\w-]+=)?~(?=/|$)", word)
+    return (found[1] or "") + os.path.expanduser("~") + word[found.end() :] if found else word
 
 
 def is_switched_on(entry: Mapping[str, Any]) -> bool:

@@ -35,7 +35,7 @@ class _Call:
             else:
                 self._refuse(refusal)
             return
-        if "requestState" in exchange.params or _must_wait(guard, target):
+        if "requestState" in exchange.params or _must_wait(guard, target, exchange):
             exchange.spawn(self._wait())
         elif not target.requests:
             self._proceed(target, guard.builder)
@@ -76,10 +76,10 @@ class _Call:
         except Unknown:
             await self._gateway.current()
             target = self._resolve()
-        if (server := target.server) and _must_wait(self._guard, target):
+        if (server := target.server) and _must_wait(self._guard, target, self._exchange):
             if server.outdated_since is not None:
                 await self._gateway.current()
-            await server.settled()
+            await server.ready(legacy=not self._exchange.modern)
             if not server.connection:
                 raise RpcError(f"server '{server.name}' is not running.")
         return self._resolve()
@@ -125,9 +125,9 @@ def start(resolver: Resolver, gateway: Gateway, exchange: Exchange) -> None:
     _Call(resolver, gateway, exchange).start()
 
 
-def _must_wait(guard: Guard, target: Target) -> bool:
+def _must_wait(guard: Guard, target: Target, exchange: Exchange) -> bool:
     """For a server that is away or has announced a change. A denial does not wait to be given."""
     server = target.server
-    if server is None or (server.connection and server.outdated_since is None):
+    if server is None or (server.is_ready(not exchange.modern) and server.outdated_since is None):
         return False
     return not any(guard.decide(request).denied for request in target.requests)

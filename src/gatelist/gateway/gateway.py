@@ -72,6 +72,7 @@ class Gateway:
             project.state_dir,
             self._on_server_change,
             restart=True,
+            lazily=True,
             on_message=self.inbox.receive,
         )
         self._guards: WeakKeyDictionary[Client, Guard] = WeakKeyDictionary()
@@ -108,9 +109,9 @@ class Gateway:
         guard.builder = builder
         return guard
 
-    async def start(self, capabilities: Json = EVERY_CAPABILITY) -> None:
+    async def start(self, capabilities: Json = EVERY_CAPABILITY, *, legacy: bool = False) -> None:
         """Start the servers, as a client with `capabilities`, and serve. Raises RequiredMissing."""
-        self.pool.declare(capabilities)
+        self.pool.declare(capabilities, legacy=legacy)
         self._begun = True
         if not self._refusal:
             self.pool.run_only(self.project.usable_servers(self.policy).values())
@@ -166,8 +167,8 @@ class Gateway:
         """Take nothing from the servers while the client is not reading."""
         self._paused = paused
         for server in self.pool.servers:
-            if server.connection:
-                server.connection.pause(paused)
+            for connection in server.connections:
+                connection.pause(paused)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
         """A task that ends with the gateway."""
@@ -191,7 +192,7 @@ class Gateway:
     async def _wait_for_servers(self) -> None:
         first_ran = None
         while starting := [s for s in self.pool.servers if s.state is State.STARTING]:
-            running = [s.name for s in self.pool.servers if s.state is State.RUNNING]
+            running = [s.name for s in self.pool.servers if s.available]
             patience = None
             if running and not self.policy.missing_servers(running):
                 first_ran = first_ran or monotonic()
@@ -224,8 +225,8 @@ class Gateway:
             log.warning(
                 "%s%s", server.error, " Restarting it." * (server.state is State.RESTARTING)
             )
-        if server.connection and self._paused:
-            server.connection.pause(True)
+        if self._paused:
+            self.pause(True)
         if self.serving:
             self._rebuild()
 

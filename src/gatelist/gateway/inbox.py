@@ -38,7 +38,7 @@ class Inbox:
         elif method == "notifications/message":
             self._logged(params, _about(connection, caller))
         elif method == "notifications/elicitation/complete":
-            self._tell_legacy_client(method, params, _about(connection, caller))
+            self._visited(server, method, params)
         elif method == "notifications/cancelled":
             id = params.get("requestId")
             if isinstance(id, int | str) and (task := self._questions.get((connection, id))):
@@ -92,12 +92,20 @@ class Inbox:
                 return
         client = self.sole_client
         if client and severity >= wire.LOG_LEVELS.index(client.log_level or "debug"):
-            self._tell_legacy_client("notifications/message", params, [])
+            _tell_legacy_client(client, "notifications/message", params)
 
-    def _tell_legacy_client(self, method: str, params: Json, calls: list[Relay]) -> None:
-        client = calls[0].request.client if calls else self.sole_client
-        if client and client.initialized.is_set():
-            client.send(wire.notification(method, params))
+    def _visited(self, server: Server, method: str, params: Json) -> None:
+        """It is for the client that was sent there, whose call has often ended by now."""
+        visit = server.name, str(params.get("elicitationId"))[:200]
+        clients = {listener.client for listener in self._notifier.listeners.values()}
+        sent: list[Client | None] = [each for each in clients if visit in each.visits]
+        for client in sent or [self.sole_client]:
+            _tell_legacy_client(client, method, params)
+
+
+def _tell_legacy_client(client: Client | None, method: str, params: Json) -> None:
+    if client and client.initialized.is_set():
+        client.send(wire.notification(method, params))
 
 
 def _about(connection: Connection, caller: Requester | None) -> list[Relay]:

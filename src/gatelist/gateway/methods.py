@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from gatelist.catalog.apps import shows_apps
 from gatelist.gateway import calls, targets
 from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.notifier import Listener
@@ -71,7 +72,8 @@ def _list(listing: Listing, gateway: Gateway, request: Exchange) -> None:
         raise RpcError("Unknown cursor: each list comes whole.", wire.INVALID_PARAMS)
 
     def reply() -> None:
-        items = gateway.offering.encoded(listing.field, request.modern)
+        with_apps = shows_apps(request.capabilities)
+        items = gateway.offering.encoded(listing.field, request.modern, with_apps)
         request.reply({listing.member: items}, cacheable=True)
 
     async def reply_when_current() -> None:

@@ -5,23 +5,17 @@ from functools import cached_property
 
 from msgspec import Raw
 
+from gatelist.catalog import apps
 from gatelist.catalog.alias_table import SKILL_TOOL_KEY, AliasEntry, Section
+from gatelist.catalog.definitions import repaired, repaired_tool
 from gatelist.catalog.view import AgentView, Offer
 from gatelist.mcp import wire
 from gatelist.mcp.catalog import LISTINGS
-from gatelist.mcp.server import State
 from gatelist.mcp.wire import Json
 from gatelist.policy.keys import resource_key
 from gatelist.tools.skill_tool import TOOL_NAME, SkillTool
 
 SKILL_PROMPT_ARGUMENT = "request"
-
-# A client rejects a whole list, and so every other server's items, for one member of a wrong type.
-_MEMBER_TYPES = {
-    **dict.fromkeys(("name", "title", "description", "mimeType"), str),
-    **dict.fromkeys(("annotations", "inputSchema", "outputSchema", "_meta"), dict),
-    **dict.fromkeys(("arguments", "icons"), list),
-}
 
 
 class Offering:
@@ -30,7 +24,7 @@ class Offering:
     def __init__(self, view: AgentView, skills: SkillTool) -> None:
         self.view = view
         self.skills = skills
-        self._encoded: dict[tuple[str, bool], Raw] = {}
+        self._encoded: dict[tuple[str, bool, bool], Raw] = {}
 
     @cached_property
     def introduction(self) -> Json:
@@ -53,31 +47,39 @@ class Offering:
             )
             settings = {"directoryRead": True} if readable else {}
             capabilities["extensions"] = {wire.SKILLS_EXTENSION: settings}
+        if pages := [
+            each[wire.APPS_EXTENSION] for each in extensions if wire.APPS_EXTENSION in each
+        ]:
+            capabilities.setdefault("extensions", {})[wire.APPS_EXTENSION] = wire.object_at(
+                pages[0]
+            )
         instructions = self._instructions()
         return {"capabilities": capabilities} | (
             {"instructions": instructions} if instructions else {}
         )
 
-    def encoded(self, field: str, modern: bool) -> Raw:
+    def encoded(self, field: str, modern: bool, with_apps: bool) -> Raw:
         """One of the lists, as JSON."""
-        if (field, modern) not in self._encoded:
+        if (field, modern, with_apps) not in self._encoded:
             if field == "tools":
-                items = self._tools(modern)
+                items = self._tools(modern, with_apps)
             elif field == "prompts":
                 items = self._prompts()
             elif field == "skills":
                 items = [offer.definition for offer in self.view.skills]
             else:
-                items = [{"name": o.name, **_well_typed(o)} for o in getattr(self.view, field)]
-            self._encoded[field, modern] = Raw(wire.encode(items))
-        return self._encoded[field, modern]
+                items = [
+                    {"name": o.name, **repaired(o.definition)} for o in getattr(self.view, field)
+                ]
+            self._encoded[field, modern, with_apps] = Raw(wire.encode(items))
+        return self._encoded[field, modern, with_apps]
 
     def changed_since(self, old: "Offering") -> list[str]:
         """The kinds of list that differ: tools, prompts, resources."""
         changed = (
             listing.capability
             for listing in LISTINGS
-            if self.encoded(listing.field, True) != old.encoded(listing.field, True)
+            if self.encoded(listing.field, True, True) != old.encoded(listing.field, True, True)
         )
         return list(dict.fromkeys(changed))
 
@@ -95,7 +97,7 @@ class Offering:
         }
 
     def absent_servers(self) -> list[str]:
-        return [name for name, s in self.view.servers.items() if s.state is not State.RUNNING]
+        return [name for name, s in self.view.servers.items() if not s.available]
 
     def _instructions(self) -> str:
         parts = [self.view.missing_notice] if self.view.missing else []
@@ -104,15 +106,29 @@ class Offering:
             parts.append(f"These servers are not running at present: {', '.join(absent)}.")
         return "\n\n".join(parts)
 
-    def _tools(self, modern: bool) -> list[Json]:
-        tools = [_tool(offer, modern) for offer in self.view.tools.values()]
+    def tool(self, offer: Offer, modern: bool) -> Json:
+        """Its definition, as a client is sent it."""
+        tool = repaired_tool(offer.definition)
+        tool["name"] = offer.alias
+        tool.pop("execution", None)  # it is about tasks, which the gateway does not offer
+        if not modern and wire.object_at(tool, "outputSchema").get("type") != "object":
+            tool.pop("outputSchema", None)
+        if page := apps.page_of(tool):
+            gate = self.view.gate_for(page)
+            if gate is None or gate.server is not offer.server or gate.decide(page).denied:
+                return apps.without_page(tool)  # the client then shows the result's text
+        return tool
+
+    def _tools(self, modern: bool, with_apps: bool) -> list[Json]:
+        offers = {**self.view.tools, **self.view.app_tools} if with_apps else self.view.tools
+        tools = [self.tool(offer, modern) for offer in offers.values()]
         skill_tool = None if self.view.missing else self.skills.definition()
         return [*tools, skill_tool] if skill_tool else tools
 
     def _prompts(self) -> list[Json]:
         argument = {"name": SKILL_PROMPT_ARGUMENT, "description": "What to do.", "required": False}
         return [
-            *({**_well_typed(offer), "name": alias} for alias, offer in self.view.prompts.items()),
+            *({**repaired(o.definition), "name": alias} for alias, o in self.view.prompts.items()),
             *(
                 {"name": skill.name, "description": skill.description, "arguments": [argument]}
                 for skill in self.skills.skills
@@ -123,20 +139,3 @@ class Offering:
 
 def _entries(offers: Mapping[str, Offer]) -> dict[str, AliasEntry]:
     return {alias: AliasEntry(offer.key, offer.read_only) for alias, offer in offers.items()}
-
-
-def _well_typed(offer: Offer) -> Json:
-    members = offer.definition.items()
-    return {k: value for k, value in members if isinstance(value, _MEMBER_TYPES.get(k, object))}
-
-
-def _tool(offer: Offer, modern: bool) -> Json:
-    tool = _well_typed(offer)
-    tool["name"] = offer.alias
-    tool.pop("execution", None)  # it is about tasks, which the gateway does not offer
-    schema = wire.object_at(tool, "inputSchema")
-    if schema.get("type") != "object":
-        tool["inputSchema"] = {**schema, "type": "object"}
-    if not modern and wire.object_at(tool, "outputSchema").get("type") != "object":
-        tool.pop("outputSchema", None)
-    return tool

@@ -41,11 +41,14 @@ class Relay:
         retries: Retries,
         state: RetryState | None,
     ) -> None:
-        if target.server is None or target.server.connection is None:
+        server = target.server
+        if server and not request.modern:
+            server = server.for_legacy(request.method, target.params)
+        if server is None or server.connection is None:
             raise RpcError("The server stopped before the call could be sent.")
         self.request = request
-        self.server = target.server
-        self.connection = target.server.connection
+        self.server = server
+        self.connection = server.connection
         self.asking = 0
         self._target, self._recheck, self._guard = target, recheck, guard
         self._retries, self._state = retries, state
@@ -99,6 +102,13 @@ class Relay:
             self._resent = True
             self.request.spawn(self._resend(error))
             return
+        if error.code == wire.URL_ELICITATION_REQUIRED:
+            visits = revisions.visits_in(error)
+            if not self.request.modern:
+                self.request.client.await_visits(self.server.name, visits)
+            elif visits and revisions.may_visit(self.request.method, self.request.params):
+                self.request.spawn(self._gather_input(revisions.visits_as_input(visits)))
+                return
         revisions.recode(error, self.request.method, self.connection.modern, self.request.modern)
         self.request.fail(error)
 
@@ -118,6 +128,8 @@ class Relay:
         revisions.require_capability(self._capabilities, method, params)
         if request.modern and request.method not in revisions.RETRIABLE:
             raise RpcError(f"The client cannot be asked during {request.method}.")
+        if params.get("mode") == "url" and not request.modern:
+            request.client.await_visits(self.server.name, [params])
         self.asking += 1
         self.connection.reset_deadline(self._id, running=False)
         try:

@@ -86,8 +86,9 @@ class Session(Client):
             method == "notifications/roots/list_changed" and self.gateway.inbox.sole_client is self
         ):
             for server in self.gateway.pool.servers:
-                if server.spec.roots and server.connection and not server.connection.modern:
-                    server.connection.post(wire.notification(method))
+                for connection in server.connections if server.spec.roots else ():
+                    if not connection.modern:
+                        connection.post(wire.notification(method))
 
     def _receive_batch(self, data: bytes) -> None:
         try:

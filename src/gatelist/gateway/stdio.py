@@ -7,12 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from gatelist.gateway.gateway import Gateway
-from gatelist.gateway.protocol.revisions import EVERY_CAPABILITY, relayable
+from gatelist.gateway.protocol.client import parse
+from gatelist.gateway.protocol.revisions import for_any_client, relayable
 from gatelist.gateway.session import Session
 from gatelist.gateway.telemetry import Telemetry, exporting
 from gatelist.mcp import wire
 from gatelist.mcp.lines import LineReader, LineWriter
-from gatelist.mcp.wire import RequestId, RpcError
+from gatelist.mcp.wire import Json, RequestId, RpcError
 from gatelist.reloading import Reloader
 from gatelist.signals import on_signal
 
@@ -61,6 +62,7 @@ class _StdioClient:
         self._spoke = asyncio.Event()
         self._left = asyncio.Event()
         self._paused = False
+        self._first: Json = {}
         self._output = LineWriter(_STDOUT, self._broken, self._drained)
         self._input = LineReader(_STDIN, self._first_line, self._oversize, self._input_ended)
 
@@ -72,8 +74,9 @@ class _StdioClient:
             async with asyncio.timeout(_FIRST_MESSAGE_WAIT):
                 await self._spoke.wait()
         session = self.session
-        capabilities = relayable(session.capabilities) if session.version else EVERY_CAPABILITY
-        starting = asyncio.create_task(self._gateway.start(capabilities))
+        legacy = bool(session.version)
+        capabilities = relayable(session.capabilities) if legacy else for_any_client(self._first)
+        starting = asyncio.create_task(self._gateway.start(capabilities, legacy=legacy))
         leaving = asyncio.create_task(self._left.wait())
         try:
             await asyncio.wait([starting, leaving], return_when=asyncio.FIRST_COMPLETED)
@@ -88,7 +91,10 @@ class _StdioClient:
     def _first_line(self, line: bytes) -> None:
         self._spoke.set()
         self._input.on_line = self.session.receive
-        self.session.receive(line.removeprefix(b"\xef\xbb\xbf"))
+        line = line.removeprefix(b"\xef\xbb\xbf")
+        with suppress(RpcError):
+            self._first = parse(line).params or {}
+        self.session.receive(line)
 
     def _oversize(self, ends: bytes) -> None:
         message = f"The message is larger than the limit of {wire.MAX_MESSAGE_BYTES >> 20} MiB."

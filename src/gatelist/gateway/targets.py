@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gatelist.catalog import uris
+from gatelist.catalog import apps, uris
 from gatelist.catalog.resources import ResourceGate
 from gatelist.catalog.view import Offer
 from gatelist.gateway.offering import SKILL_PROMPT_ARGUMENT, Offering
@@ -62,10 +62,10 @@ def tool_error(text: str) -> Json:
 
 def tool(offering: Offering, guard: Guard, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
-    offer = offering.view.all_tools.get(name)
+    if name == TOOL_NAME and name not in offering.view.all_tools:
+        return _skill_tool(offering, arguments)
+    offer = offering.view.find_tool(name, with_apps=apps.shows_apps(request.capabilities))
     if offer is None:
-        if name == TOOL_NAME:
-            return _skill_tool(offering, arguments)
         raise _unknown("tool", name, offering)
     return _named(request, offer, arguments)
 

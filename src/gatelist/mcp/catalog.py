@@ -48,6 +48,15 @@ class Catalog(NamedTuple):
     unfinished: frozenset[Listing] = frozenset()
 
 
+def is_repeatable(catalog: Catalog, method: str, params: Json) -> bool:
+    """Whether running this request twice does no harm. For a tool, its own hints must say so."""
+    if method != "tools/call":
+        return method != "subscriptions/listen"  # its owner opens that anew
+    tool = next((each for each in catalog.tools if each["name"] == params.get("name")), None)
+    hints = wire.object_at(tool, "annotations")
+    return hints.get("readOnlyHint") is True or hints.get("idempotentHint") is True
+
+
 def offered_listings(capabilities: Json) -> list[Listing]:
     """Tools are always asked for, as small servers often forget to declare them."""
     has_skills = wire.SKILLS_EXTENSION in wire.object_at(capabilities, "extensions")

@@ -306,7 +306,9 @@ class Connection:
 
     def _overdue(self, pending: _Pending) -> str:
         if pending.deadline >= pending.limit:
-            return f"reported progress for {MAX_EXTENSION:g} s past its call_timeout, with no answer"
+            return (
+                f"reported progress for {MAX_EXTENSION:g} s past its call_timeout, with no answer"
+            )
         reason = f"did not answer within {pending.timeout:g} s (call_timeout)"
         strayed = self._strayed_at >= pending.deadline - pending.timeout
         return f"{reason}, and wrote text that is not MCP" if strayed else reason

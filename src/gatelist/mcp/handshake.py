@@ -1,11 +1,14 @@
 """Finding the revision that a server speaks, and opening the conversation in it."""
 
 import asyncio
+from enum import Enum
 from typing import NamedTuple
 
 from gatelist.mcp import wire
 from gatelist.mcp.connection import Connection
 from gatelist.mcp.wire import Json, ServerError
+
+_PROBE_PATIENCE = 2.0
 
 
 class Greeting(NamedTuple):
@@ -16,33 +19,51 @@ class Greeting(NamedTuple):
     instructions: str = ""
 
 
-async def greet(connection: Connection, capabilities: Json, patience: float | None) -> Greeting:
-    """Probe for the modern revision, then fall back. With no `patience`, there is no probe.
+class Opening(Enum):
+    """The greetings to try. Where a server speaks both eras, the first settles which is used."""
 
-    Silence is a legacy server that ignores the probe, or a modern one that is slow to start. So
-    after `patience` seconds both greetings are under way, and the first to succeed counts.
+    MODERN_FIRST = ("server/discover", "initialize")
+    LEGACY_FIRST = ("initialize", "server/discover")
+    LEGACY_ONLY = ("initialize",)
+
+
+async def greet(
+    connection: Connection, capabilities: Json, opening: Opening, timeout: float
+) -> Greeting:
+    """Silence is a server that ignores a greeting of the other era, or one that is slow to start.
+
+    So after a part of the `timeout` both are under way, and the first to succeed counts.
     """
     envelope = {
         wire.VERSION_KEY: wire.MODERN_VERSION,
         wire.CLIENT_INFO_KEY: wire.IMPLEMENTATION,
         wire.CAPABILITIES_KEY: capabilities,
     }
+    # Only legacy servers are known to keep silent, and some exit on what they do not know.
+    patience = min(_PROBE_PATIENCE, timeout / 3) if opening is Opening.MODERN_FIRST else timeout / 2
     attempts: list[asyncio.Task[Greeting]] = []
     try:
-        if patience is not None:
-            attempts.append(asyncio.create_task(_discover(connection, envelope)))
-            await asyncio.wait(attempts, timeout=patience)
-        if not (attempts and _succeeded(attempts[0])):
-            attempts.append(asyncio.create_task(_initialize(connection, capabilities)))
+        for method in opening.value:
+            if attempts:
+                await asyncio.wait(attempts, timeout=patience)
+            if not any(map(_succeeded, attempts)):
+                legacy = method == "initialize"
+                attempt = (
+                    _initialize(connection, capabilities)
+                    if legacy
+                    else _discover(connection, envelope)
+                )
+                attempts.append(asyncio.create_task(attempt))
         while not any(map(_succeeded, attempts)):
-            waiting = [attempt for attempt in attempts if not attempt.done()]
+            waiting = [task for task in attempts if not task.done()]
             if not waiting:
-                return attempts[-1].result()  # raises the fallback's error
+                fallback: int = opening.value.index("initialize")
+                return attempts[fallback].result()  # raises its error
             await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
         greeting = next(filter(_succeeded, attempts)).result()
     finally:
-        for attempt in attempts:
-            attempt.cancel()
+        for task in attempts:
+            task.cancel()
         await asyncio.gather(*attempts, return_exceptions=True)
     if greeting.version == wire.MODERN_VERSION:
         connection.envelope = envelope

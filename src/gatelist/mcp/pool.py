@@ -15,7 +15,7 @@ class Pool:
     """An async context manager. Specs that define the same server share one.
 
     `on_change` hears of each change in a server's state or catalog. `on_message` gets the servers'
-    own requests and notifications.
+    own requests and notifications. Without `lazily`, a lazy server starts at once, like the rest.
     """
 
     def __init__(
@@ -25,11 +25,12 @@ class Pool:
         on_change: Callable[[Server], None] | None = None,
         *,
         restart: bool = False,
+        lazily: bool = False,
         on_message: Callable[[Server, Connection, Message, Requester | None], None] | None = None,
     ) -> None:
         self.servers: list[Server] = []
         self._specs = list(specs)
-        self._host = Host(state_dir, restart, {}, on_change or (lambda _: None), on_message)
+        self._host = Host(state_dir, restart, lazily, on_change or (lambda _: None), on_message)
         self._leaving: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
@@ -39,9 +40,9 @@ class Pool:
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    def declare(self, capabilities: Json) -> None:
-        """Tell the servers that start from now on that their client can do these things."""
-        self._host = self._host._replace(capabilities=capabilities)
+    def declare(self, capabilities: Json, *, legacy: bool = False) -> None:
+        """For the servers that start from now on: what their client can do, and its era."""
+        self._host = self._host._replace(capabilities=capabilities, legacy=legacy)
 
     def find(self, spec: ServerSpec) -> Server | None:
         return next((s for s in self.servers if s.name == spec.name and s.spec.same_as(spec)), None)

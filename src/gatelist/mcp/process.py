@@ -67,7 +67,7 @@ def head_start(specs: Iterable[ServerSpec]) -> Iterator[None]:
     """Start these now, for `launch` to hand out. Those that nobody takes end with the block."""
     try:
         for spec in specs:
-            if spec.transport == "stdio":
+            if spec.transport == "stdio" and not spec.lazy:
                 with suppress(GatelistError):  # it fails again when it is wanted, and is reported
                     expanded = spec.expand(os.environ)
                     _ahead[spec.name] = expanded, launch(expanded)

@@ -72,7 +72,13 @@ def _check_server(entry: Mapping[str, Any], place: Place) -> None:
 
 
 _OAUTH = record(
-    {"client_id": WORD, "client_secret": WORD, "scope": WORD, "callback_port": POSITIVE}
+    {
+        "client_id": WORD,
+        "client_secret": WORD,
+        "scope": WORD,
+        "resource": WORD.about("What the tokens are for, if the server's metadata has it wrong."),
+        "callback_port": POSITIVE,
+    }
 )
 SERVER = record(
     {
@@ -80,12 +86,14 @@ SERVER = record(
         "command": WORD.about("The program of a stdio server."),
         "args": list_of(SCALAR, or_one=True),
         "env": map_of(SCALAR),
+        "env_file": list_of(WORD, or_one=True).about("Dotenv files, for this server alone."),
         "cwd": WORD,
         "url": WORD.about("The address of a remote server."),
         "headers": map_of(SCALAR),
         "oauth": _OAUTH,
         "protocol": choice("auto", "legacy").about("legacy: always begin with initialize."),
         "roots": FLAG.about("false: do not tell the server the client's roots."),
+        "lazy": FLAG.about("true: list it from its saved catalog, and start it at its first call."),
         "start_timeout": POSITIVE.about("Seconds."),
         "call_timeout": POSITIVE.about("Seconds."),
         "disabled": FLAG,

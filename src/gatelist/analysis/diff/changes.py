@@ -20,7 +20,7 @@ from gatelist.state.audit.redact import mask
 _MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass", "observe")
 _TRUST = ("untrusted", "community", "verified")
 # By exclusion, so that a field that is added later counts.
-_HARMLESS_FIELDS = ("name", "root", "source", "start_timeout", "call_timeout", "protocol")
+_HARMLESS_FIELDS = ("name", "root", "source", "start_timeout", "call_timeout", "protocol", "lazy")
 _SERVER_FIELDS = [field for field in ServerSpec._fields if field not in _HARMLESS_FIELDS]
 
 

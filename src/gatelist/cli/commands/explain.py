@@ -88,6 +88,11 @@ def _notes(question: Question, decision: Decision) -> list[str]:
         notes.append(
             f"This project has no '{name}'." + (f" Did you mean '{close}'?" if close else "")
         )
+    spec = project.servers_of(policy.agent).get(item.server or "")
+    if spec and spec.lazy and not decision.denied:
+        notes.append(f"The server '{spec.name}' is lazy: the first such call starts it.")
+    if spec and spec.env_file and not decision.denied:
+        notes.append(f"The server '{spec.name}' gets the variables of {', '.join(spec.env_file)}.")
     if (
         arguments is None
         and decision.verdict is not Verdict.DENY

@@ -35,7 +35,17 @@ _READ_KEYS = {
     *_INCLUDE_KEYS,
     *_EXCLUDE_KEYS,
     *_TIMEOUT_KEYS,
-    *("args", "env", "environment", "env_vars", "cwd", "description", "enabled", "disabled"),
+    *(
+        "args",
+        "env",
+        "environment",
+        "env_vars",
+        "envFile",
+        "cwd",
+        "description",
+        "enabled",
+        "disabled",
+    ),
     *("headers", "http_headers", "env_http_headers", "bearer_token_env_var", "bearer_token"),
     *("timeout", "oauth", "tools", "required", "default_tools_approval_mode"),
 }
@@ -92,6 +102,7 @@ def _entry(draft: Draft, server: str, node: Node, dialect: str) -> dict[str, Any
         plain = dialect == "gemini" and not transport and not node.get("httpUrl").present
         entry = {"type": "sse" if transport == "sse" or plain else "", **_remote(node, scrub)}
         entry["oauth"] = _oauth(draft, node.get("oauth"), scrub)
+    entry["env_file"] = from_project(scrub.text(node.get("envFile")))
     entry |= _timeouts(node, dialect)
     entry |= {"description": node.get("description").text(), "disabled": _is_off(node)}
     draft.note_unread(node, _READ_KEYS)

@@ -121,7 +121,7 @@ class Endpoint:
 
     async def _post_modern(self, exchange: _HttpCall, posted: Posted) -> None:
         identity, message = exchange.identity, posted.messages[0]
-        gateway = self._gateways.of(identity.agent, identity.channel)
+        gateway = self._gateways.of(identity.agent, identity.channel, message)
         if message.method == "tools/call":
             if not gateway.serving:
                 with suppress(RpcError):  # The session gives that as the answer.
@@ -135,7 +135,8 @@ class Endpoint:
 
     async def _initialize(self, exchange: _HttpCall, posted: Posted) -> None:
         identity = exchange.identity
-        session = self._sessions.open(identity, self._gateways.of(identity.agent, identity.channel))
+        gateway = self._gateways.of(identity.agent, identity.channel, posted.messages[0])
+        session = self._sessions.open(identity, gateway)
         try:
             await self._post_legacy(exchange, posted, session)
         finally:

@@ -8,7 +8,9 @@ from pathlib import Path
 from gatelist.gateway.gateway import Gateway, RequiredMissing
 from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.protocol.exchange import SHUTTING_DOWN
+from gatelist.gateway.protocol.revisions import for_any_client
 from gatelist.gateway.telemetry import Telemetry
+from gatelist.mcp.wire import Message
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 from gatelist.reloading import Reloader
@@ -51,9 +53,11 @@ class Gateways:
         self._starts: set[asyncio.Task[None]] = set()
         self._closed = False
 
-    def of(self, agent: str, channel: str | None) -> Gateway:
-        """Started at its first request. Raises Refusal."""
-        return self._running.get((agent, channel)) or self._create(agent, channel)
+    def of(self, agent: str, channel: str | None, request: Message | None = None) -> Gateway:
+        """Started at its first request, whose era its servers take. Raises Refusal."""
+        return self._running.get((agent, channel)) or self._create(
+            agent, channel, request or Message()
+        )
 
     def update(self, project: Project) -> None:
         for gateway in self._running.values():
@@ -66,7 +70,7 @@ class Gateways:
             start.cancel()
         await asyncio.gather(*(gateway.close() for gateway in self._running.values()))
 
-    def _create(self, agent: str, channel: str | None) -> Gateway:
+    def _create(self, agent: str, channel: str | None, first: Message) -> Gateway:
         if self._closed:
             raise HttpRefusal(503, SHUTTING_DOWN)
         if agent not in self._project.agent_ids:
@@ -85,14 +89,15 @@ class Gateways:
         except GatelistError as error:
             raise HttpRefusal(403, str(error)) from error
         self._running[agent, channel] = gateway
-        start = asyncio.create_task(self._start(gateway))
+        start = asyncio.create_task(self._start(gateway, first))
         self._starts.add(start)
         start.add_done_callback(self._starts.discard)
         return gateway
 
-    async def _start(self, gateway: Gateway) -> None:
+    async def _start(self, gateway: Gateway, first: Message) -> None:
         try:
-            await gateway.start()
+            capabilities = for_any_client(first.params or {})
+            await gateway.start(capabilities, legacy=first.method == "initialize")
         except RequiredMissing as refusal:
             log.error("%s", refusal)
             await asyncio.sleep(_REFUSAL_LIFETIME)

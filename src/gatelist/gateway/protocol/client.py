@@ -2,10 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, Message, RequestId, RpcError
+
+_MAX_VISITS = 64
 
 # Takes a message, the id of the client's request that it belongs to, and whether it is the answer.
 # It must not block. A batch's answer is one message that belongs to no one request.
@@ -28,11 +31,16 @@ class Client:
         self.log_level: str | None = None
         self.initialized = asyncio.Event()
         self.input_ended = asyncio.Event()
+        # The URL elicitations whose end it is to hear of, each by its server and its id.
+        self.visits: deque[tuple[str, str]] = deque(maxlen=_MAX_VISITS)
         self._questions: dict[RequestId, asyncio.Future[Message | None]] = {}
         self._last_question = 0
 
     def send(self, data: bytes) -> None:
         self.sink(data, None, False)
+
+    def await_visits(self, server: str, elicitations: Iterable[Json]) -> None:
+        self.visits.extend((server, str(each.get("elicitationId"))[:200]) for each in elicitations)
 
     async def ask(self, method: str, params: Json, send: Callable[[bytes], None]) -> Json:
         """Send a legacy client a request. Raises RpcError if it gives no result."""

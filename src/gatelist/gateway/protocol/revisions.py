@@ -23,7 +23,7 @@ CACHEABLE = ("resources/read", "resources/directory/read", "skills/get")
 ALL_CONTENT_SINCE = "2025-06-18"
 
 # Extensions that add no route of their own, or whose routes the gateway gates.
-_EXTENSIONS = ("io.modelcontextprotocol/ui", wire.SKILLS_EXTENSION)
+_EXTENSIONS = (wire.APPS_EXTENSION, wire.SKILLS_EXTENSION)
 _CONTENT_SINCE = {"audio": "2025-03-26", "resource_link": ALL_CONTENT_SINCE}
 
 
@@ -35,6 +35,14 @@ def relayable(capabilities: Json) -> Json:
     offered = wire.object_at(capabilities, "extensions")
     extensions = {name: offered[name] for name in _EXTENSIONS if name in offered}
     return {**kept, "extensions": extensions} if extensions else kept
+
+
+def for_any_client(first: Json) -> Json:
+    """What servers are told where requests differ. `first` is the first one's parameters."""
+    declared = wire.object_at(first, "capabilities") or wire.object_at(
+        first, "_meta", wire.CAPABILITIES_KEY
+    )
+    return {**relayable(declared), **EVERY_CAPABILITY}
 
 
 def missing_capability(capabilities: Json, method: str, params: Json) -> Json | None:
@@ -67,11 +75,37 @@ def input_for_legacy(params: Json) -> Json:
     return params
 
 
+def visits_in(error: RpcError) -> list[Json]:
+    """The addresses that a legacy server wants the user to open, before the call is made again."""
+    listed = wire.object_at(error.data).get("elicitations")
+    entries = map(wire.object_at, listed if isinstance(listed, list) else ())
+    return [entry for entry in entries if isinstance(entry.get("url"), str)]
+
+
+def may_visit(method: str, params: Json) -> bool:
+    """Whether a modern client can be asked. A user who has declined is not asked again."""
+    answers = wire.object_at(params, "inputResponses").values()
+    declined = any(wire.object_at(each).get("action") in ("decline", "cancel") for each in answers)
+    return method in RETRIABLE and not declined
+
+
+def visits_as_input(visits: list[Json]) -> Json:
+    """The modern era has no error for them, and no ids."""
+    questions = ({k: v for k, v in visit.items() if k != "elicitationId"} for visit in visits)
+    requests = {
+        f"visit_{number}": {"method": "elicitation/create", "params": {**question, "mode": "url"}}
+        for number, question in enumerate(questions, 1)
+    }
+    return {"inputRequests": requests}
+
+
 def recode(error: RpcError, method: str, from_modern: bool, to_modern: bool) -> None:
-    """The eras have different codes for a resource that is not found."""
+    """The modern era has given up two codes."""
     legacy, modern = wire.LEGACY_RESOURCE_NOT_FOUND, wire.INVALID_PARAMS
     if error.code == legacy and to_modern:
         error.code = modern
+    elif error.code == wire.URL_ELICITATION_REQUIRED and to_modern:
+        error.code = wire.INTERNAL_ERROR
     elif error.code == modern and method == "resources/read" and from_modern and not to_modern:
         error.code = legacy
 

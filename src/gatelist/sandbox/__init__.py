@@ -1,0 +1,1 @@
+"""Has the operating system hold an agent's box. `entry` is the way in."""

@@ -17,6 +17,7 @@ COMMANDS = {
     "show": "show what each agent may use",
     "explain": "give one verdict and its trail",
     "call": "make one real call through the gate",
+    "exec": "run a program in an agent's sandbox",
     "doctor": "list what is installed and what is wrong",
     "presets": "list the built-in presets, or print one",
     "migrate": "rewrite older profiles",
@@ -105,6 +106,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if outer.command not in COMMANDS:
         parser.error(f"unknown command '{outer.command}'. {suggest(outer.command, COMMANDS)}")
     inherited = argparse.Namespace(config=outer.config)
+    if outer.command == "exec":
+        # argparse would drop a further `--` from among the program's own words.
+        end = outer.rest.index("--") if "--" in outer.rest else len(outer.rest)
+        outer.rest, inherited.program = outer.rest[:end], outer.rest[end + 1 :]
     return command_parser(outer.command).parse_args(outer.rest, inherited)
 
 

@@ -95,6 +95,7 @@ def own_files(config: Config, named: Iterable[Path]) -> OwnFiles:
         *files,
         state_dir(root) if here.is_relative_to(home.resolve()) else home,
         *outer_files(),
+        *installation(),
         *(folder / LOCK_FILE for folder in folders),
         *(path for folder in folders for path in wiring_files(folder)),
     ]
@@ -104,6 +105,14 @@ def own_files(config: Config, named: Iterable[Path]) -> OwnFiles:
         wiring=PROJECT_WIRING,
         pointers=tuple(os.fspath(path) for each in policies for path in each.pointers),
     )
+
+
+def installation() -> list[str]:
+    """gatelist's own package, and the command that starts it."""
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    folders = (os.path.dirname(sys.executable), *os.get_exec_path())
+    commands = [os.path.join(folder, "gatelist") for folder in folders if os.path.isabs(folder)]
+    return [package, *filter(os.path.isfile, commands)]
 
 
 def _policy_files(config: Config, shown_from: Path) -> Iterator[Path]:

@@ -98,7 +98,7 @@ AGENT_FILE = record({**_HEADER, **AGENT_FIELDS}).checked(check_profile)
 def json_schema(*, agent_file: bool = False) -> Schema:
     parts = {"agent": AGENT, "layer": LAYER, "servers": SERVERS, "names": NAMES}
     named = {name: shape.schema for name, shape in parts.items()}
-    named |= {name: AGENT_FIELDS[name].schema for name in ("tools", "rules", "hooks")}
+    named |= {name: AGENT_FIELDS[name].schema for name in ("tools", "rules", "hooks", "sandbox")}
 
     def referring(value: Any, *, top: bool = False) -> Any:
         """Each part is written out once, under `definitions`."""

@@ -109,6 +109,14 @@ class SkillLibrary:
             if path.startswith(inside)
         ]
 
+    def by_folder(self) -> dict[str, SkillFacts]:
+        """Each skill's real folder, and its real file where a link leads elsewhere."""
+        return {
+            path: self._facts(found)
+            for found in self._found
+            for path in (os.path.realpath(found.folder), found.real_file)
+        }
+
     def _facts(self, found: _Found) -> SkillFacts:
         loaded = self._load(found)
         if isinstance(loaded, Problem):

@@ -79,7 +79,6 @@ class Box:
             for layer, closure in denials if _inside(path, [folder]) and not approved else ():
                 if layer is None or not self._shares(layer, "read", path):
                     return closure
-        # With a linked worktree, git's own folders lie outside the project.
         spared = _inside(path, [*places.system, *places.caches]) and not self._in_project(path)
         return self._by_rules(self._reading, "read", path, approved, spared)
 
@@ -181,6 +180,7 @@ class Box:
         return known
 
     def _owner(self, layer: Profile) -> Profile:
+        """A preset is opened by the profile that extends it."""
         return next((each for each in self.layers if layer in each.presets), layer)
 
     def _shares(self, layer: Profile, access: str, path: str) -> bool:
@@ -193,7 +193,7 @@ class Box:
         return any(patterns.match(path, each, self.around.files) for each in self._roots_of(owner))
 
     def _roots_of(self, layer: Profile) -> Sequence[str]:
-        roots = layer.rules[0].roots if layer.rules else ()
+        roots = layer.roots
         return [self.around.root] if not roots or self.around.root in roots else roots
 
     def _beyond_write(self, path: str) -> Closure | None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from gatelist.policy.decision import Verdict
 from gatelist.policy.patterns import match_any
 from gatelist.policy.profile import Profile
-from gatelist.policy.rules import Rule, host_pattern
+from gatelist.policy.rules import Rule
+from gatelist.policy.rules import _host_pattern as host_pattern
 from gatelist.policy.sandbox_schema import SANDBOX_MODES
 
 BASH = "tools:bash"
@@ -74,7 +75,9 @@ def runs_outside(layers: Sequence[Profile], line: str) -> bool:
     line = line.strip()
     if not re.fullmatch(_ONE_PLAIN_COMMAND, line):
         return False
-    return granted(layers, (each for each in layers if match_any(line, block_of(each).get("outside"))))
+    return granted(
+        layers, (each for each in layers if match_any(line, block_of(each).get("outside")))
+    )
 
 
 def variable_sieves(layers: Iterable[Profile]) -> list[Sieve]:

@@ -7,6 +7,7 @@ from gatelist.policy.errors import nearest
 from gatelist.policy.keys import NAMESPACES
 from gatelist.policy.lists import Place
 from gatelist.policy.patterns import is_literal, literal_prefix
+from gatelist.policy.sandbox_schema import sandbox_shape
 from gatelist.policy.shape import (
     COUNT,
     FLAG,
@@ -294,6 +295,7 @@ _LAYER_FIELDS = {
     "redact": _REDACT.about("The secrets that are masked in results."),
     "permission_mode": choice(*MODES),
     "hooks": record({"before_tool": _HOOKS, "after_tool": _HOOKS}),
+    "sandbox": sandbox_shape(NAMES, NAMES.checked(_check_hosts)),
 }
 AGENT_FIELDS = {
     **_LAYER_FIELDS,

@@ -25,6 +25,7 @@ class AgentSpec:
     permission_mode: str = "default"
     extends: list[str | dict[str, Any]] = field(default_factory=list)
     hooks: dict[str, Any] = field(default_factory=dict)
+    sandbox: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         vars(self).update(self.to_dict())

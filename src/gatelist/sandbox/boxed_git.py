@@ -123,7 +123,9 @@ class BoxedGit:
         """Whether the branch's own commits are taken off and put back."""
         if name == "merge" or self.ask("merge-base", "HEAD", onto) == onto:
             return False
-        if name == "rebase" or any(re.fullmatch("-r|--rebase(=(?!false).*)?", w) for w in arguments):
+        if name == "rebase" or any(
+            re.fullmatch("-r|--rebase(=(?!false).*)?", w) for w in arguments
+        ):
             return True
         return self.ask("config", "pull.rebase") not in ("", "false")
 
@@ -167,7 +169,9 @@ class BoxedGit:
     def _marked(self, tag: str, paths: list[str]) -> list[str]:
         wanted = {f"{tag} {path}" for path in paths}
         named = [f":(literal){path}" for path in paths] if len(paths) < 100 else []
-        return [each[2:] for each in self.paths("ls-files", "-t", "-z", "--", *named) if each in wanted]
+        return [
+            each[2:] for each in self.paths("ls-files", "-t", "-z", "--", *named) if each in wanted
+        ]
 
     def _mark(self, flag: str, paths: list[str]) -> None:
         if paths:
@@ -218,14 +222,21 @@ class BoxedGit:
             usual = ("logs", "packed-refs", "shallow", "worktrees", "info")
             for name in {*os.listdir(self.common), *usual} - {"config", "commondir"}:
                 os.symlink(f"{self.common}/{name}", f"{shadow}/{name}")
-            with open(f"{self.common}/config", "rb") as real, open(f"{shadow}/config", "wb") as copy:
+            with (
+                open(f"{self.common}/config", "rb") as real,
+                open(f"{shadow}/config", "wb") as copy,
+            ):
                 copy.write(real.read())
             before = self._branches(copy.name)
             yield {**os.environ, "GIT_COMMON_DIR": shadow}
             after = self._branches(copy.name)
-        changes = {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
+        changes = {
+            key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)
+        }
         if changes and not self._recorded(changes):
-            print("gatelist's sandbox: git's config is closed, so it is as it was.", file=sys.stderr)
+            print(
+                "gatelist's sandbox: git's config is closed, so it is as it was.", file=sys.stderr
+            )
 
     def _branches(self, config: str) -> dict[str, str]:
         keys = r"^branch\..*\.(remote|merge|rebase)$"
@@ -235,7 +246,9 @@ class BoxedGit:
     def _recorded(self, changes: dict[str, str | None]) -> bool:
         try:
             requests = os.open(self.order["requests"], os.O_WRONLY | os.O_NONBLOCK)
-            os.write(requests, "".join(f"{json.dumps(each)}\n" for each in changes.items()).encode())
+            os.write(
+                requests, "".join(f"{json.dumps(each)}\n" for each in changes.items()).encode()
+            )
         except OSError:
             return False
         deadline = time.monotonic() + _RECORDING_SECONDS

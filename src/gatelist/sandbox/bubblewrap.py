@@ -41,7 +41,9 @@ class Bubblewrap:
         probe = subprocess.run(command, input="", capture_output=True, text=True, env={}, cwd="/")
         said = probe.stderr.strip()
         # A job in a box could have used up the namespaces.
-        no_room = any(each in said.lower() for each in _NO_ROOM) and not warden.any_is_running(private)
+        no_room = any(each in said.lower() for each in _NO_ROOM) and not warden.any_is_running(
+            private
+        )
         if probe.returncode and (no_room or any(each in said.lower() for each in _REFUSALS)):
             return f"bubblewrap cannot start here ({said}). {_fix()}"
         return None
@@ -79,12 +81,20 @@ class Bubblewrap:
 
     def _mount(self, bwrap: str, kit: Kit, masked: set[str]) -> None:
         arguments = os.memfd_create("arguments")
-        os.pwrite(arguments, os.fsencode("".join(f"{w}\0" for w in _mounts(self._layout, kit, masked))), 0)
+        os.pwrite(
+            arguments, os.fsencode("".join(f"{w}\0" for w in _mounts(self._layout, kit, masked))), 0
+        )
         info, info_end = os.pipe()
         command = [bwrap, "--args", str(arguments), "--info-fd", str(info_end), self._cat]
         pipe = subprocess.PIPE
         with subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env={}, pass_fds=(arguments, info_end), bufsize=0
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env={},
+            pass_fds=(arguments, info_end),
+            bufsize=0,
         ) as holder:
             assert holder.stdin is not None and holder.stdout is not None  # noqa: PT018
             os.close(info_end)
@@ -132,11 +142,7 @@ def _fix() -> str:
 
 
 def _mounts(layout: Layout, kit: Kit, masked: set[str]) -> Iterator[str]:
-    regions = {
-        path: region
-        for path, region in layout.regions.items()
-        if os.path.lexists(path)
-    }
+    regions = {path: region for path, region in layout.regions.items() if os.path.lexists(path)}
     shown = [path for path in masked if sockets.is_socket(path) and _is_shown(path, regions)]
     holding = {each for path in shown for each in ancestors(path) if each not in regions}
     fixed = [path for path in layout.fixed if os.path.isdir(path) and not os.path.islink(path)]
@@ -144,7 +150,15 @@ def _mounts(layout: Layout, kit: Kit, masked: set[str]) -> Iterator[str]:
     regions |= dict.fromkeys(shown, Region(Access.NONE))
     writes_all = regions.pop("/").access is Access.WRITE
     yield from ("--unshare-user", "--cap-drop", "ALL", "--chdir", "/")
-    yield from ("--bind" if writes_all else "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev")
+    yield from (
+        "--bind" if writes_all else "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+    )
     if writes_all or kernel.landlock_version() < kernel.CLOSES_MOUNTING:
         regions |= dict.fromkeys(fixed, Region(Access.WRITE))
     else:
@@ -168,7 +182,9 @@ def _mounts(layout: Layout, kit: Kit, masked: set[str]) -> Iterator[str]:
             sealed.append(path)
     yield from _git_mounts(layout, kit)
     yield from (word for path in sealed for word in ("--remount-ro", path))
-    if terminal := next((f"/dev/pts/{os.minor(os.stat(n).st_rdev)}" for n in range(3) if os.isatty(n)), None):
+    if terminal := next(
+        (f"/dev/pts/{os.minor(os.stat(n).st_rdev)}" for n in range(3) if os.isatty(n)), None
+    ):
         yield from ("--dev-bind-try", terminal, "/dev/console")
 
 
@@ -186,5 +202,9 @@ def _git_mounts(layout: Layout, kit: Kit) -> Iterator[str]:
         yield from ("--ro-bind", kit.path(name), f"{_KIT}/{name}")
     for folder in filter(os.path.isabs, os.get_exec_path()):
         other = os.path.realpath(os.path.join(folder, "git"))
-        if other != real and os.path.isfile(other) and layout.region_of(other)[1].access is Access.READ:
+        if (
+            other != real
+            and os.path.isfile(other)
+            and layout.region_of(other)[1].access is Access.READ
+        ):
             yield from ("--ro-bind", kit.path("git"), other)

@@ -31,7 +31,9 @@ def causes(
         )
     agent = os.path.realpath(outer.get("SSH_AUTH_SOCK", "/"))
     if re.search(_NO_AGENT, printed) and is_socket(agent) and agent not in layout.sockets:
-        found.append(f"The ssh agent is out of reach. To open it, add {SSH_AGENT} to sandbox.share.write.")
+        found.append(
+            f"The ssh agent is out of reach. To open it, add {SSH_AGENT} to sandbox.share.write."
+        )
     for name in set(re.findall(r"\w+", printed)) & set(outer) if failed else ():
         if closure := sifted(name, layout.variables):
             found.append(f"The variable {name} is left out: {closure}")

@@ -73,7 +73,11 @@ def _is_whole_folder(pattern: str, laying: Laying, layout: Layout) -> bool:
 
 def _in_history(layout: Layout) -> list[str]:
     git = trusted_program("git", layout.writable)
-    if not git or not layout.git_top or layout.region_of(layout.git_folder)[1].access is Access.NONE:
+    if (
+        not git
+        or not layout.git_top
+        or layout.region_of(layout.git_folder)[1].access is Access.NONE
+    ):
         return []
     hidden = [path for path, region in layout.regions.items() if region.access is Access.NONE]
     inside = [each or "." for path in hidden if (each := within(path, layout.git_top)) is not None]
@@ -81,11 +85,16 @@ def _in_history(layout: Layout) -> list[str]:
         return []
     start = [git, "-C", layout.git_top, "-c", "core.fsmonitor=", "--literal-pathspecs"]
     found: list[str] = []
-    for asked in (["ls-files"], ["log", "--all", "--no-show-signature", "--format=", "--name-only"]):
+    for asked in (
+        ["ls-files"],
+        ["log", "--all", "--no-show-signature", "--format=", "--name-only"],
+    ):
         listed = subprocess.run([*start, *asked, "-z", "--", *inside], capture_output=True).stdout
         found += filter(None, os.fsdecode(listed).split("\0"))
     paths = (os.path.join(layout.git_top, each) for each in found)
-    return [within(p, layout.root) or p for p in paths if layout.region_of(p)[1].access is Access.NONE]
+    return [
+        within(p, layout.root) or p for p in paths if layout.region_of(p)[1].access is Access.NONE
+    ]
 
 
 def _some(names: list[str]) -> str:

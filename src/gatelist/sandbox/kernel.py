@@ -112,5 +112,7 @@ def forbid_typing() -> None:
     ioctl = seccomp.seccomp_syscall_resolve_name(b"ioctl")
     for request in (termios.TIOCSTI, _TIOCLINUX):
         same = ctypes.byref(_Comparison(1, _MASKED_EQUAL, 0xFFFFFFFF, request))
-        _checked(seccomp.seccomp_rule_add_array(rules, _SECCOMP_ERRNO | errno.EPERM, ioctl, 1, same))
+        _checked(
+            seccomp.seccomp_rule_add_array(rules, _SECCOMP_ERRNO | errno.EPERM, ioctl, 1, same)
+        )
     _checked(seccomp.seccomp_load(rules))

@@ -34,7 +34,11 @@ class Kit:
         script = f"{seen_at}/boxed_git.py"
         words = {"git": real_git, "python": PYTHON, "script": script}
         self._write("git", _FRONT.format_map({k: shlex.quote(v) for k, v in words.items()}), 0o700)
-        order = {"git": real_git, "common": self._layout.git_folder, "requests": f"{seen_at}/requests"}
+        order = {
+            "git": real_git,
+            "common": self._layout.git_folder,
+            "requests": f"{seen_at}/requests",
+        }
         regions = {path: region.access for path, region in self._layout.regions.items()}
         self._write("order.json", json.dumps([order, regions]), 0o600)
         with open(self.SCRIPT, encoding="utf-8") as source:

@@ -80,7 +80,9 @@ def launch(layout: Layout, order: Launch) -> NoReturn:
             if not on_terminal:
                 # Or it could signal the caller's whole process group.
                 os.setsid()
-            argv, variables = back_end.enter(order.argv, order.variables, cwd, on_terminal=on_terminal)
+            argv, variables = back_end.enter(
+                order.argv, order.variables, cwd, on_terminal=on_terminal
+            )
             for standard, inlet in attendant.redirected.items():
                 os.dup2(inlet, standard)
             _become(argv, variables, unblocked)

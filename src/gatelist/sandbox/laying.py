@@ -109,7 +109,9 @@ class Laying:
         """The places that may be written to, some of which do not exist yet."""
         box, places = self.box, self.box.places
         os.makedirs(os.path.join(places.state, "sandbox"), 0o700, exist_ok=True)
-        shared = [each.removesuffix("/**") for each in box.shared_for_writing() if each != SSH_AGENT]
+        shared = [
+            each.removesuffix("/**") for each in box.shared_for_writing() if each != SSH_AGENT
+        ]
         named = [self.anchor_of(each) for each in shared if is_literal(each) and each[0] != "!"]
         usual = set(places.caches) - set(made_caches())
         for path in (*made_caches(), *(set(box.write_folders) - usual), *named):
@@ -134,7 +136,9 @@ class Laying:
 
     def _add_points(self, paths: Iterable[str]) -> None:
         for path in paths:
-            self._points.add(os.path.join(self._resolve(os.path.dirname(path)), os.path.basename(path)))
+            self._points.add(
+                os.path.join(self._resolve(os.path.dirname(path)), os.path.basename(path))
+            )
 
     def _look_at(self, path: str) -> None:
         try:
@@ -171,7 +175,8 @@ class Laying:
         source = self._policy.around.source
         own = Closure("it is one of the gate's own files", source, NOTHING_OPENS)
         later = Closure("programs outside the sandbox run what it says", source, NOTHING_OPENS)
-        paths = [*self._own.paths, *(p for p in found if os.path.basename(p) in self._own.names)]
+        paths = [*self._own.paths, *filter(os.path.lexists, self._own.pointers)]
+        paths += [path for path in found if os.path.basename(path) in self._own.names]
         relative = list(filter(None, (within(path, self._root) for path in self._own.paths)))
         for folder in self.box.places.checkouts:
             if folder != self._root and os.path.isdir(folder):
@@ -218,7 +223,9 @@ class Laying:
             self._no_new_names[folder] = closure
             self._add_points([folder, *(os.path.join(folder, n) for n in os.listdir(folder))])
         else:
-            self._stand_ins[first] = stand_in_text(real) if first == real and not is_folder else None
+            self._stand_ins[first] = (
+                stand_in_text(real) if first == real and not is_folder else None
+            )
             self._force(first, Region(Access.READ, closure))
 
     def _by_box(self, path: str) -> Region:

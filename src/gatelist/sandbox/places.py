@@ -8,6 +8,7 @@ from gatelist.config.own_files import state_home
 from gatelist.policy.box import Places
 from gatelist.policy.paths import within
 from gatelist.policy.policy import Policy
+from gatelist.policy.surroundings import SkillFacts
 from gatelist.project import Project
 from gatelist.sandbox.repositories import Repository
 
@@ -47,9 +48,19 @@ def places_of(project: Project, policy: Policy, repository: Repository | None) -
         caches=_real([*made_caches(), *map(os.path.expanduser, _CACHES)]),
         system=(*_SYSTEM, *_real([*_SYSTEM, *_program_folders()])),
         state=os.path.realpath(state_home()),
-        skills=project.skills.by_folder() if limits_skills else {},
+        skills=_in_every_checkout(project.skills.by_folder(), policy) if limits_skills else {},
         ssh_agent=os.path.realpath(agent) if agent else "",
     )
+
+
+def _in_every_checkout(skills: dict[str, SkillFacts], policy: Policy) -> dict[str, SkillFacts]:
+    twins = {
+        os.path.join(checkout, inner): skill
+        for path, skill in skills.items()
+        if (inner := within(path, policy.around.root))
+        for checkout in policy.around.checkouts
+    }
+    return twins | skills
 
 
 def temp_folder() -> str:

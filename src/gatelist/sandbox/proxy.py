@@ -95,7 +95,9 @@ class Proxy:
         for family, _, _, _, (text, *_) in found:
             address = normal_host(str(text))
             if closure := self._closure_of_address(address, host):
-                failure = _Refused(f"The host {host} is {address}, which cannot be reached: {closure}")
+                failure = _Refused(
+                    f"The host {host} is {address}, which cannot be reached: {closure}"
+                )
                 continue
             ways.append((socket.socket, family, str(text)))
             if self._inner_socket and ip_address(address).is_loopback:

@@ -45,7 +45,10 @@ def of_the_jobs() -> dict[str, int]:
             file = os.open(paths[number], os.O_PATH)
             status = os.stat(file)
             # A job could have put somebody else's socket at the path of its own.
-            theirs = (os.major(status.st_dev) << 20 | os.minor(status.st_dev), status.st_ino % 2**32)
+            theirs = (
+                os.major(status.st_dev) << 20 | os.minor(status.st_dev),
+                status.st_ino % 2**32,
+            )
             if theirs == (device, inode):
                 found[os.path.realpath(paths[number])] = file
     return found

@@ -93,7 +93,10 @@ class Srt:
         network = {"allowedDomains": [], "deniedDomains": [], "httpProxyPort": self._port}
         return {
             "filesystem": {
-                **{key: [{"path": p, "literal": True} for p in paths] for key, paths in lists.items()},
+                **{
+                    key: [{"path": p, "literal": True} for p in paths]
+                    for key, paths in lists.items()
+                },
                 "allowGitConfig": True,  # Ours are closed above.
             },
             "network": {**network, "allowLocalBinding": True, "allowUnixSockets": layout.sockets},
@@ -113,10 +116,18 @@ class Srt:
         kept = [f'{name}="$HTTP_PROXY"' for name in proxy if name not in _KEPT_FROM_SRT]
         words = shlex.join([*(f"{name}={value}" for name, value in own.items()), *argv])
         with open(self._kit.path("start"), "wb") as start:
-            start.write(os.fsencode(f"cd {shlex.quote(cwd)} && exec env -i {' '.join(kept)} {words}\n"))
+            start.write(
+                os.fsencode(f"cd {shlex.quote(cwd)} && exec env -i {' '.join(kept)} {words}\n")
+            )
         # srt leaves stand-ins of its own in the folder where it starts.
         os.chdir(self._kit.folder)
-        command = [self._srt, "--settings", self._kit.path("srt.json"), "-c", f". {shlex.quote(start.name)}"]
+        command = [
+            self._srt,
+            "--settings",
+            self._kit.path("srt.json"),
+            "-c",
+            f". {shlex.quote(start.name)}",
+        ]
         return command, {"PATH": self._path, "HOME": os.path.expanduser("~")}
 
     def end(self) -> list[str]:

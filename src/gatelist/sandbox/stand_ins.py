@@ -18,7 +18,9 @@ _TEXTS = {
     ".bash_profile": "if [ -r ~/.bash_login ]; then . ~/.bash_login; fi\n",
     ".bash_login": "if [ -r ~/.profile ]; then . ~/.profile; fi\n",
 }
-_FILES = r".+\.\w+|config|gitdir|rc|authorized_keys|\.(\w*(rc|profile|login|logout|env|aliases|config))"
+_FILES = (
+    r".+\.\w+|config|gitdir|rc|authorized_keys|\.(\w*(rc|profile|login|logout|env|aliases|config))"
+)
 _FILE_MODE, _FOLDER_MODE = stat.S_ISVTX | 0o644, stat.S_ISVTX | 0o755
 _IGNORED = "# gatelist's sandbox holds this place for now\n{}\n"
 
@@ -104,7 +106,9 @@ class StandIns:
         if not inside or not self._exclude or os.path.realpath(self._exclude) != self._exclude:
             yield
             return
-        lines = os.fsencode(_IGNORED.format(re.sub(r"[*?\[\\ ]", r"\\\g<0>", path[len(self._top) :])))
+        lines = os.fsencode(
+            _IGNORED.format(re.sub(r"[*?\[\\ ]", r"\\\g<0>", path[len(self._top) :]))
+        )
         os.makedirs(os.path.dirname(self._exclude), exist_ok=True)
         opened = os.open(self._exclude, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         with open(opened, "r+b", buffering=0) as file:

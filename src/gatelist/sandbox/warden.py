@@ -207,7 +207,9 @@ class _Warden:
         table = f"{self._process}/root/proc"
         for _ in range(2 * self._keeps_jobs):  # A job may fork and exit during one look.
             with suppress(OSError):
-                if any(_is_alive(f"{table}/{n}") for n in os.listdir(table) if n.isdigit() and n != "1"):
+                if any(
+                    _is_alive(f"{table}/{n}") for n in os.listdir(table) if n.isdigit() and n != "1"
+                ):
                     return True
         return False
 

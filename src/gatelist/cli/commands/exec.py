@@ -24,6 +24,7 @@ _HEADINGS = {"hidden": Access.NONE, "read_only": Access.READ, "writable": Access
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "gatelist exec [OPTION...] AGENT -- COMMAND..."
+    parser.allow_abbrev = False  # The shell reader must know which options take a value.
     parser.add_argument("agent", metavar="AGENT")
     parser.add_argument("--explain", action="store_true", help="describe the box, and run nothing")
     parser.add_argument("--channel", metavar="C", help="the channel that reaches the agent")
@@ -107,7 +108,9 @@ def _print(box: Any) -> None:
 
     def lines(sieves: list[list[dict[str, Any]]]) -> list[str]:
         return [
-            "; ".join(f"{'open' if s['open'] else 'closed'}: {', '.join(s['patterns'])}" for s in steps)
+            "; ".join(
+                f"{'open' if s['open'] else 'closed'}: {', '.join(s['patterns'])}" for s in steps
+            )
             for steps in sieves
         ]
 

@@ -269,7 +269,8 @@ npx, pnpx, bunx, npm exec, npm x, bun x, pnpm exec, pnpm dlx, yarn exec, yarn dl
 conda run, mamba run, micromamba run: run; maybe -n -p --name --prefix; folder --cwd
 poetry run, pdm run: run; maybe -P -p; folder -C --directory
 pixi run: run; maybe -e --environment --manifest-path
-gatelist exec: text run; maybe -c --config; text --channel --via; folder --cwd
+gatelist exec: text run; maybe -c --config; text --channel --via --conversation --back-end;
+    folder --cwd
 direnv exec: maybe run
 aws-vault exec, rustup run, gosu, su-exec, setuidgid, faketime, runcon: text run
 proxychains, proxychains4: run; read -f

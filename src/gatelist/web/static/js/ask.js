@@ -1,60 +1,74 @@
-// One ask, as a card that stays in its place once it is settled.
+// One ask, as a card that keeps its place and its size once it is settled.
 
 import { fill, h } from "./dom.js";
 import { lineage } from "./format.js";
-import { argumentList, badge, notice, source } from "./parts.js";
+import { argumentList, badge, exact, notice, source } from "./parts.js";
+import { guard } from "./steady.js";
 
 const ANSWERS = [
   { label: "Approve once", style: ".primary", approved: true, scope: "once" },
   { label: "Approve for the conversation", style: "", approved: true, scope: "conversation" },
   { label: "Deny", style: ".danger", approved: false, scope: "once" },
 ];
+const COVERS = "Approving for the conversation covers every call that this rule asks about.";
+const UNKNOWN = "No longer waiting. The log says how it ended.";
+const OUT_OF_TOUCH = "No connection. This ask may still be waiting.";
 
 /** `answer({approved, scope})` resolves once the answer counts, and rejects with why not. */
 export function askCard(ask, answer) {
   const buttons = ANSWERS.filter(({ scope }) => scope === "once" || ask.can_stand).map(
     ({ label, style, ...choice }) => h(`button${style}`, { onclick: () => send(choice) }, label),
   );
+  const guarded = guard(buttons);
   const state = h("span.state", { role: "status" });
   const fault = h("div");
   const clock = h("span.clock");
+  const footer = h("footer", buttons, state, clock);
   const where = [ask.surface, ask.channel && `channel ${ask.channel}`].filter(Boolean);
   const element = h(
     "article.ask.card",
     { tabindex: -1, "aria-label": `${ask.agent} asks for ${ask.key}` },
     h(
       "header",
-      h("h2", lineage(ask), h("span.muted", " wants to use "), h("code", ask.key)),
+      h("h2", lineage(ask), h("span.muted", " wants to use "), h("code", exact(ask.key))),
       where.map((text) => h("span.tag", text)),
     ),
     h("p", ask.reason, " ", source(ask.source)),
     argumentList(ask.arguments),
-    ask.cwd && h("p.muted", "In ", h("code", ask.cwd)),
-    h("footer", buttons, state, clock),
+    ask.cwd && h("p.muted", "In ", h("code", exact(ask.cwd))),
+    ask.can_stand && h("p.muted.covers", COVERS),
+    footer,
     fault,
   );
   let waiting = true;
 
   async function send(choice) {
     element.focus({ preventScroll: true });
-    for (const button of buttons) button.disabled = true;
+    guarded.hold(true);
     try {
-      await answer(choice);
-      settle(choice.approved);
+      if (await answer(choice)) settle(choice);
     } catch (error) {
       fill(fault, notice("error", error.message));
-      for (const button of buttons) button.disabled = false;
+      guarded.hold(false);
     }
   }
 
-  /** Without `approved`: it went away, and this page does not know how it ended. */
-  function settle(approved) {
-    if (approved === undefined && !waiting) return;
+  /** Without an outcome: it went away, and this page does not know how it ended. */
+  function settle(outcome) {
+    if (!outcome && !waiting) return;
+    // The next card must not slide under the pointer.
+    if (waiting) footer.style.minHeight = `${footer.offsetHeight}px`;
     waiting = false;
+    guarded.release();
     element.classList.add("settled");
     for (const part of [...buttons, clock]) part.remove();
-    if (approved === undefined) fill(state, "No longer waiting. The log says how it ended.");
-    else fill(state, approved ? badge("allow", "Approved") : badge("deny", "Denied"));
+    fill(state, outcome ? ending(outcome) : UNKNOWN);
+  }
+
+  function setReachable(reachable) {
+    if (!waiting || reachable === !state.textContent) return;
+    guarded.hold(!reachable);
+    fill(state, !reachable && OUT_OF_TOUCH);
   }
 
   function tick() {
@@ -64,5 +78,14 @@ export function askCard(ask, answer) {
   }
 
   if (ask.deadline) tick();
-  return { element, settle };
+  return { element, settle, setReachable };
+}
+
+function ending({ approved, approver, scope }) {
+  if (!approved && approver === "") return badge("deny", "Not answered");
+  return [
+    approved ? badge("allow", "Approved") : badge("deny", "Denied"),
+    approved && scope === "conversation" && " for the conversation",
+    approver && ` by ${approver}`,
+  ];
 }

@@ -1,10 +1,11 @@
-// Denials over time, as bars.
+// Denials over time, as bars that begin at round times of the reader's own clock.
 
 import { h } from "./dom.js";
-import { count, moment } from "./format.js";
+import { compact, count, day, moment } from "./format.js";
 
+const DAY = 86400;
 const UNITS = [
-  [86400, "day"],
+  [DAY, "day"],
   [3600, "hour"],
   [60, "minute"],
 ];
@@ -14,11 +15,31 @@ function span(seconds) {
   return seconds === size ? unit : count(seconds / size, unit);
 }
 
-/** `counts` are of steps of `step` seconds, the first of which begins at `start`. */
-export function denialChart({ start, step, counts }) {
+/** When each bar begins. Days are counted on the calendar, as some have 23 or 25 hours. */
+function barStarts([from, to], step) {
+  const midnight = new Date(from * 1000).setHours(0, 0, 0, 0);
+  const starts = [];
+  for (let index = 0; ; index++) {
+    const date = new Date(midnight);
+    if (step >= DAY) date.setDate(date.getDate() + (index * step) / DAY);
+    else if (step > 3600) date.setHours((index * step) / 3600);
+    else date.setTime(midnight + index * step * 1000);
+    if (date > to * 1000) return starts.slice(starts.findLastIndex((at) => at <= from * 1000));
+    starts.push(date.getTime());
+  }
+}
+
+/** `slices` are `[time, denials]`, each short enough to fall within one bar of `step` seconds. */
+export function denialChart({ span: period, step, slices }) {
+  const starts = barStarts(period, step);
+  const counts = starts.map(() => 0);
+  for (const [time, number] of slices) {
+    const bar = starts.findLastIndex((at) => at <= time * 1000);
+    counts[Math.max(0, bar)] += number;
+  }
   const most = Math.max(1, ...counts);
   const total = counts.reduce((sum, number) => sum + number, 0);
-  const at = (index) => moment((start + index * step) * 1000);
+  const at = (index) => (step >= DAY ? day : moment)(starts[Math.floor(index)]);
   const bars = counts.map((number, index) =>
     h("div", { title: `${at(index)}: ${count(number, "denial")}`, "--share": number / most }),
   );
@@ -27,7 +48,7 @@ export function denialChart({ start, step, counts }) {
     : "No denials";
   return [
     h("figcaption", h("strong", count(total, "denial")), h("span", `A bar for each ${span(step)}`)),
-    h("div.bars", { role: "img", "aria-label": summary, "data-most": most }, bars),
+    h("div.bars", { role: "img", "aria-label": summary, "data-most": compact(most) }, bars),
     h("div.axis", h("span", at(0)), h("span", at(counts.length / 2)), h("span", "now")),
   ];
 }

@@ -1,15 +1,12 @@
 // Builds elements. Text only ever becomes a text node, so nobody's words can become markup.
 
-// Control and direction characters, with which a command could be made to read as another.
-const INVISIBLE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069]|\r(?!\n)/g;
-
-const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+import { readable } from "./text.js";
 
 const nodes = (children) =>
   children
     .flat(Infinity)
     .filter((child) => child || child === 0)
-    .map((child) => (child instanceof Node ? child : String(child).replace(INVISIBLE, escaped)));
+    .map((child) => (child instanceof Node ? child : readable(String(child))));
 
 /** `h("button.primary", {onclick}, "Save")`. The attributes may be left out. */
 export function h(selector, ...children) {

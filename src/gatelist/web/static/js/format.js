@@ -9,6 +9,8 @@ export const compact = (number) =>
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+export const day = (when) => DAY.format(when);
+
 /** The time, with the day unless that is today. */
 export function moment(when, { seconds = false } = {}) {
   const date = new Date(when);

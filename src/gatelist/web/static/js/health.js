@@ -3,7 +3,7 @@
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
-import { overview } from "./live.js";
+import { findings, overview } from "./live.js";
 import { empty, heading, paragraph, source } from "./parts.js";
 
 const LEVELS = { error: "Error", warning: "Warning", info: "Note" };
@@ -48,14 +48,17 @@ const list = (title, items, whenEmpty) => [
 
 export function healthView() {
   const content = h("div", empty("clock", "Checking the policy", "One moment."));
-  overview.watch(({ findings, servers }) => {
+  function render() {
+    if (!findings.get() || !overview.get()) return;
+    const [found, { servers }] = [findings.get(), overview.get()];
     const noServers = ["Those under ", h("code", "servers:"), " in the policy file appear here."];
     fill(
       content,
-      list("Findings", findings.map(finding), empty("fine", "Nothing to mend", "All checks pass.")),
+      list("Findings", found.map(finding), empty("fine", "Nothing to mend", "All checks pass.")),
       list("Servers", servers.map(server), empty("health", "No servers", noServers)),
     );
-  });
+  }
+  for (const signal of [findings, overview]) signal.watch(render);
   const about = ["What ", h("code", "gatelist doctor"), " finds, checked again at every save."];
   return { element: h("section.page", h("div.column", heading("Health", about), content)) };
 }

@@ -6,14 +6,16 @@ import { chatView } from "./chat/view.js";
 import { fill, h } from "./dom.js";
 import { healthView } from "./health.js";
 import { icon } from "./icons.js";
-import { asks, connect, connection, faults, overview } from "./live.js";
+import { asks, connect, connection, faults, findings, overview } from "./live.js";
 import { logView } from "./log.js";
 import { notice, source } from "./parts.js";
+import { currentRoute } from "./route.js";
+import { shifted } from "./steady.js";
 import { themeButton } from "./theme.js";
 
 const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Offline", locked: "Offline" };
 
-// A view is `{element, onShow?}`. It is made once and then only hidden, so it keeps its state.
+// A view is `{element, onShow?}`. It is made once, and `onShow` gets the state in the address.
 const views = Object.entries({
   access: ["Access", accessView()],
   health: ["Health", healthView()],
@@ -22,7 +24,8 @@ const views = Object.entries({
   chat: ["Chat", chatView()],
 }).map(([name, [title, view]]) => {
   const tally = h("span.tally");
-  const link = h("a", { href: `#${name}` }, icon(name), h("span", title), tally);
+  const attributes = { href: `#${name}`, "data-view": name };
+  const link = h("a", attributes, icon(name), h("span", title), tally);
   return { name, title, link, tally, ...view };
 });
 
@@ -31,7 +34,7 @@ const status = h("span.connection", { role: "status" });
 const banners = h("div.banners", { role: "alert" });
 
 const named = (name) => views.find((view) => view.name === name);
-const current = () => named(location.hash.slice(1)) ?? views[0];
+const current = () => named(currentRoute().name) ?? views[0];
 
 function showView() {
   const shown = current();
@@ -39,13 +42,13 @@ function showView() {
     view.element.hidden = view !== shown;
     view.link.ariaCurrent = view === shown ? "page" : null;
   }
-  shown.onShow?.();
+  shown.onShow?.(currentRoute().state);
   showCounts();
 }
 
 function showCounts() {
   const waiting = asks.get().length;
-  const faulty = overview.get()?.findings.filter(({ level }) => level !== "info") ?? [];
+  const faulty = findings.get()?.filter(({ level }) => level !== "info") ?? [];
   const worst = faulty.some(({ level }) => level === "error") ? "error" : "warning";
   fill(named("approvals").tally, waiting || "");
   fill(named("health").tally, faulty.length || "");
@@ -112,8 +115,9 @@ document.body.append(
 );
 
 overview.watch(({ name }) => fill(projectName, name));
-for (const signal of [asks, overview]) signal.watch(showCounts);
+for (const signal of [asks, findings]) signal.watch(showCounts);
 for (const signal of [connection, faults, overview]) signal.watch(showBanners);
+new ResizeObserver(shifted).observe(banners);
 addEventListener("hashchange", showView);
 addEventListener("keydown", focusSearch);
 showView();

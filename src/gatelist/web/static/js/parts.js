@@ -2,13 +2,18 @@
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
+import { pieces } from "./text.js";
 
 export const VERDICTS = { allow: "Allow", ask: "Ask", deny: "Deny" };
 
-export const badge = (verdict, label = VERDICTS[verdict] ?? verdict) =>
-  h("span.badge", { "data-verdict": verdict }, icon(verdict), label);
+export const badge = (verdict, label = VERDICTS[verdict] ?? verdict, symbol = verdict) =>
+  h("span.badge", { "data-verdict": verdict }, icon(symbol), label);
 
 export const source = (place) => place && h("code.source", place);
+
+/** A value that a person may approve. Its escapes are marked, unlike text that spells one. */
+export const exact = (text) =>
+  pieces(text).map((part, index) => (index % 2 ? h("mark", { title: "Invisible" }, part) : part));
 
 /** Text in which `backticks` mark code. */
 export const paragraph = (text) =>
@@ -45,9 +50,7 @@ export function argumentList(values) {
   const entries = Object.entries(typeof values === "string" ? { text: values } : (values ?? {}));
   if (!entries.length) return h("p.muted", "No arguments.");
   const shown = (value) =>
-    typeof value === "string" && value ? value : JSON.stringify(value, null, 2);
-  return h(
-    "dl.arguments",
-    entries.map(([name, value]) => h("div", h("dt", name), h("dd", h("pre", shown(value))))),
-  );
+    exact(typeof value === "string" && value.trim() ? value : JSON.stringify(value, null, 2));
+  const entry = ([name, value]) => h("div", h("dt", exact(name)), h("dd", h("pre", shown(value))));
+  return h("dl.arguments", entries.map(entry));
 }

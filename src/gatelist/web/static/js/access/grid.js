@@ -1,9 +1,8 @@
 // A scrolling grid that holds only the cells in view, and one cursor for mouse and keyboard.
 
 import { arrange, fill, h } from "../dom.js";
-import { headerCells, rowElement } from "./rows.js";
+import { headerCells, paintRow, rowElement } from "./rows.js";
 
-const ROW_HEIGHT = 36;
 const SPARE_ROWS = 2;
 // Columns are drawn in blocks, so that scrolling sideways seldom has to make the rows again.
 const COLUMN_BLOCK = 4;
@@ -11,8 +10,11 @@ const CURSOR_ID = "matrix-cursor";
 
 const clamp = (value, length) => Math.max(0, Math.min(length - 1, value));
 
-/** `onChoose(row, agent)` hears of a click or Enter, and `onMove(row, agent)` of the arrow keys. */
-export function createGrid({ onChoose, onMove }) {
+/**
+ * `onChoose(row, agent)` hears of a click or Enter, `onMove(row, agent)` of the arrow keys, and
+ * `onDraw()` that other cells may have come into view.
+ */
+export function createGrid({ onChoose, onMove, onDraw }) {
   const within = h("strong.within");
   const head = h("div.head", { role: "row", "aria-rowindex": 1 });
   const body = h("div.body", { role: "rowgroup", onclick });
@@ -22,7 +24,6 @@ export function createGrid({ onChoose, onMove }) {
       role: "treegrid",
       tabindex: 0,
       "aria-label": "Access matrix",
-      "--row": `${ROW_HEIGHT}px`,
       onscroll: draw,
       onkeydown,
       onfocus,
@@ -35,6 +36,7 @@ export function createGrid({ onChoose, onMove }) {
   let drawn = new Map();
   let columns = { first: 0, end: 0 };
   let cursor = null;
+  let rowHeight = 1;
 
   function show(nextRows, nextAgents) {
     // The cursor stays with its item and its agent, wherever they now stand.
@@ -61,10 +63,13 @@ export function createGrid({ onChoose, onMove }) {
   }
 
   function draw() {
-    const inView = columnsInView();
-    if (inView.first !== columns.first || inView.end !== columns.end) drawn.clear();
-    columns = inView;
-    const topmost = Math.floor(element.scrollTop / ROW_HEIGHT);
+    const visible = columnsInView();
+    const height = parseFloat(getComputedStyle(element).getPropertyValue("--row"));
+    if (visible.first !== columns.first || visible.end !== columns.end || height !== rowHeight) {
+      drawn.clear();
+    }
+    [columns, rowHeight] = [visible, height];
+    const topmost = Math.floor(element.scrollTop / rowHeight);
     fill(within, rows[topmost]?.entry?.group);
     const first = Math.max(0, topmost - SPARE_ROWS);
     const end = Math.min(rows.length, first + pageSize() + 2 * SPARE_ROWS + 1);
@@ -74,18 +79,40 @@ export function createGrid({ onChoose, onMove }) {
     body.style.setProperty("--skipped", columns.first);
     arrange(body, [...drawn.values()]);
     markCursor();
+    onDraw();
+  }
+
+  const agentsInView = () => agents.slice(columns.first, columns.end);
+
+  function inView() {
+    const entries = [...drawn.keys()].map((index) => rows[index].entry).filter(Boolean);
+    return { agents: agentsInView(), entries };
+  }
+
+  function repaint() {
+    fill(head, headerCells(agents, within));
+    for (const [index, row] of drawn) paintRow(row, rows[index], agentsInView());
+  }
+
+  /** Puts the cursor on a cell, if the grid has it. */
+  function select(key, agent) {
+    const row = rows.findIndex(({ id }) => id === key);
+    const column = agents.findIndex(({ id }) => id === agent);
+    cursor = row < 0 || column < 0 ? null : { row, column };
+    markCursor();
+    reveal();
   }
 
   function make(index) {
-    const row = rowElement(rows[index], agents.slice(columns.first, columns.end));
+    const row = rowElement(rows[index], agentsInView());
     [...row.children].forEach((cell, n) => (cell.ariaColIndex = n ? columns.first + n + 1 : 1));
-    row.style.top = `${index * ROW_HEIGHT}px`;
+    row.style.top = `${index * rowHeight}px`;
     row.ariaRowIndex = index + 2;
     return row;
   }
 
   const pageSize = () =>
-    Math.max(1, Math.floor((element.clientHeight - head.offsetHeight) / ROW_HEIGHT));
+    Math.max(1, Math.floor((element.clientHeight - head.offsetHeight) / rowHeight));
 
   function markCursor() {
     document.getElementById(CURSOR_ID)?.removeAttribute("id");
@@ -103,8 +130,8 @@ export function createGrid({ onChoose, onMove }) {
   /** Scrolls until the cursor is clear of the header and the names, which stay in place. */
   function reveal() {
     if (!cursor) return;
-    const top = cursor.row * ROW_HEIGHT;
-    const least = top + ROW_HEIGHT + head.offsetHeight - element.clientHeight;
+    const top = cursor.row * rowHeight;
+    const least = top + rowHeight + head.offsetHeight - element.clientHeight;
     element.scrollTop = Math.min(top, Math.max(element.scrollTop, least));
     const [names, column] = [head.children[0], head.children[cursor.column + 1]];
     const leftmost = column.offsetLeft + column.offsetWidth - element.clientWidth;
@@ -127,7 +154,7 @@ export function createGrid({ onChoose, onMove }) {
 
   function onfocus() {
     if (cursor || !element.matches(":focus-visible")) return;
-    moveTo(Math.ceil(element.scrollTop / ROW_HEIGHT), firstWholeColumn());
+    moveTo(Math.ceil(element.scrollTop / rowHeight), firstWholeColumn());
   }
 
   function onkeydown(event) {
@@ -151,5 +178,5 @@ export function createGrid({ onChoose, onMove }) {
   }
 
   new ResizeObserver(draw).observe(element);
-  return { element, show, reveal };
+  return { element, show, repaint, reveal, select, inView };
 }

@@ -1,29 +1,31 @@
 // Which rows and columns the matrix has, under its filters.
 
-const GROUPS = { tools: "Native tools", skills: "Skills" };
 const VERDICT_OF = { a: "allow", q: "ask", d: "deny" };
+const ORIGIN_OF = { p: "preset", i: "include", o: "outer" };
 
-/** An agent's verdicts come as one letter for each entry. */
-export const verdictOf = (agent, entry) => VERDICT_OF[agent.verdicts[entry.index]];
+export const ORIGINS = { preset: "Preset", include: "Include", outer: "Outer ceiling" };
+
+/** A cell is three letters. It is `stale` until it has been worked out for the policy in force. */
+export function cellOf(agent, { index }) {
+  const [verdict, origin, onDemand] = agent.cells[index] ?? agent.earlier[index] ?? "";
+  return {
+    verdict: VERDICT_OF[verdict],
+    origin: ORIGIN_OF[origin],
+    onDemand: onDemand === "y",
+    stale: !agent.cells[index],
+  };
+}
+
+const some = (verdict) => (cells) => cells.some((cell) => cell.verdict === verdict);
 
 const SHOWN = {
-  all: () => true,
-  differing: (verdicts) => verdicts.some((verdict) => verdict !== verdicts[0]),
-  allow: (verdicts) => verdicts.includes("allow"),
-  ask: (verdicts) => verdicts.includes("ask"),
-  deny: (verdicts) => verdicts.includes("deny"),
+  differing: (cells) => cells.some(({ verdict }) => verdict !== cells[0].verdict),
+  allow: some("allow"),
+  ask: some("ask"),
+  deny: some("deny"),
 };
 
 const words = (text) => text.toLowerCase().split(/[\s,]+/).filter(Boolean);
-
-export function prepare(matrix) {
-  matrix.entries.forEach((entry, index) => {
-    entry.index = index;
-    entry.group = GROUPS[entry.group] ?? entry.group.replace(/^mcp:/, "Server ");
-    entry.text = `${entry.key} ${entry.description}`.toLowerCase();
-  });
-  return matrix;
-}
 
 /** Agents that match any of the words. */
 export function columnsOf(matrix, query) {
@@ -39,7 +41,7 @@ export function entriesOf(matrix, agents, query, shown) {
   return matrix.entries.filter(
     (entry) =>
       wanted.every((word) => entry.text.includes(word)) &&
-      SHOWN[shown](agents.map((agent) => verdictOf(agent, entry))),
+      (!shown || SHOWN[shown](agents.map((agent) => cellOf(agent, entry)))),
   );
 }
 

@@ -4,13 +4,13 @@ import { oneAtATime, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { icon } from "../icons.js";
-import { notice } from "../parts.js";
+import { argumentList, exact, notice } from "../parts.js";
 import { outcome, trail } from "./trail.js";
 
 const LISTING =
   "This is the loosest verdict that a call can get. Its arguments may earn a stricter one.";
 
-export function createPanel({ onClose }) {
+export function createPanel({ onClose, onTry }) {
   const title = h("div.title");
   const about = h("section.about");
   const listing = h("section.listing", { "aria-live": "polite" });
@@ -21,6 +21,7 @@ export function createPanel({ onClose }) {
     spellcheck: "false",
     onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && tryCall(),
   });
+  const hint = h("label.muted", { for: input.id });
   const close = h(
     "button.quiet.square",
     { onclick: onClose, "aria-label": "Close" },
@@ -35,7 +36,7 @@ export function createPanel({ onClose }) {
     h(
       "section.try",
       h("h3", "Try a call"),
-      h("label.muted", { for: input.id }, "Arguments, as JSON. Nothing is run or logged."),
+      hint,
       input,
       h("button", { onclick: tryCall }, "Check this call"),
       trial,
@@ -46,6 +47,7 @@ export function createPanel({ onClose }) {
 
   async function decide(target, extra, render) {
     const asked = subject;
+    target.ariaBusy = true;
     const content = await post("decide", { ...asked, ...extra }).then(render, (error) =>
       notice("error", error.message),
     );
@@ -56,7 +58,10 @@ export function createPanel({ onClose }) {
 
   const loadListing = oneAtATime(() =>
     decide(listing, {}, (decision) => {
-      input.value ||= decision.example;
+      const plain = decision.plain && `, or just the ${decision.plain}`;
+      fill(hint, "Arguments, as JSON", plain, ". Nothing is run or logged.");
+      if (plain) input.placeholder = decision.example;
+      else input.value ||= decision.example;
       return [
         outcome(decision),
         decision.verdict !== "deny" && h("p.muted", LISTING),
@@ -66,25 +71,34 @@ export function createPanel({ onClose }) {
     }),
   );
 
-  const loadTrial = oneAtATime(() =>
-    decide(trial, { arguments: tried }, (decision) => [outcome(decision), trail(decision)]),
+  const loadTrial = oneAtATime(
+    () =>
+      tried &&
+      decide(trial, { arguments: tried }, (decision) => [
+        argumentList(decision.arguments),
+        outcome(decision),
+        trail(decision),
+      ]),
   );
 
   async function tryCall() {
     tried = input.value.trim() || "{}";
+    onTry(tried);
     await loadTrial();
     trial.scrollIntoView({ block: "nearest" });
   }
 
   /** A call that was tried is judged again for another agent, channel or policy. */
-  function show(agent, entry, channel) {
-    if (entry.key !== subject?.key) {
-      [input.value, tried] = ["", null];
+  function show({ agent, entry, channel, call = null, via }) {
+    if (entry.key !== subject?.key || call !== tried) {
+      [input.value, input.placeholder, tried] = [call ?? "", "", call];
       fill(trial);
     }
-    subject = { agent: agent.id, key: entry.key, channel: channel || null };
-    const who = [agent.name || agent.id, channel && ` on ${channel}`];
-    fill(title, h("p", who), h("h2", entry.key));
+    const delegators = via ? via.split(",") : [];
+    subject = { agent: agent.id, key: entry.key, channel: channel || null, via: delegators };
+    const under = via && `, as a delegate of ${delegators.join(" › ")}`;
+    const who = [agent.name || agent.id, channel && ` on ${channel}`, under];
+    fill(title, h("p", who), h("h2", exact(entry.key)));
     fill(
       about,
       entry.description && h("p.description", { tabindex: 0 }, entry.description),
@@ -92,9 +106,8 @@ export function createPanel({ onClose }) {
       entry.read_only && h("span.tag", "read-only"),
     );
     element.hidden = false;
-    listing.ariaBusy = true;
     loadListing();
-    if (tried) loadTrial();
+    loadTrial();
   }
 
   return { element, show, focus: () => close.focus() };

@@ -1,6 +1,7 @@
 // Where a message is typed, with completion of the commands and the agent's skills.
 
 import { fill, h } from "../dom.js";
+import { guard } from "../steady.js";
 
 const MAX_SUGGESTIONS = 50;
 const COMMANDS = [
@@ -37,6 +38,8 @@ export function createComposer({ onSend, onStop }) {
   const send = h("button.primary", { onclick: submit }, "Send");
   const stop = h("button", { onclick: onStop, hidden: "" }, "Stop");
   const element = h("div.composer", { hidden: "" }, menu, input, send, stop);
+  // Stop takes the place of Send.
+  const guarded = guard([stop]);
   let skills = [];
   let offered = [];
   let active = 0;
@@ -45,7 +48,8 @@ export function createComposer({ onSend, onStop }) {
     offer(suggestionsFor(input.value, skills));
   }
 
-  function offer(suggestions, index = 0) {
+  /** No skill is chosen at first: a name that was typed whole may be one that is not offered. */
+  function offer(suggestions, index = /^\/skill\s/.test(input.value) ? -1 : 0) {
     [offered, active] = [suggestions, index];
     fill(menu, offered.map(option));
     menu.hidden = !offered.length;
@@ -71,14 +75,14 @@ export function createComposer({ onSend, onStop }) {
 
   function onkeydown(event) {
     if (event.isComposing || event.shiftKey) return;
-    const step = (by) => offer(offered, (active + by + offered.length) % offered.length);
-    const complete = () => accept(offered[active].text);
+    const moveTo = (index) => offer(offered, (index + offered.length) % offered.length);
+    const complete = () => accept(offered[Math.max(active, 0)].text);
     const inMenu = {
-      ArrowDown: () => step(1),
-      ArrowUp: () => step(-1),
+      ArrowDown: () => moveTo(active + 1),
+      ArrowUp: () => moveTo(Math.max(active, 0) - 1),
       Escape: () => offer([]),
       Tab: complete,
-      Enter: offered[active]?.text === input.value ? submit : complete,
+      Enter: active < 0 || offered[active]?.text === input.value ? submit : complete,
     };
     const act = (offered.length ? inMenu : { Enter: submit })[event.key];
     if (!act) return;
@@ -101,6 +105,7 @@ export function createComposer({ onSend, onStop }) {
   }
 
   function setBusy(busy) {
+    if (busy && stop.hidden) guarded.restart();
     [send.hidden, stop.hidden] = [busy, !busy];
   }
 

@@ -24,7 +24,7 @@ export function createLink({ onFrame, onLost }) {
     else write();
   }
 
-  /** Ends a running turn, and keeps its late frames out of the next conversation. */
+  /** This ends a running turn. */
   function close() {
     socket?.close();
     socket = null;

@@ -1,146 +1,141 @@
 // Chat with an agent, and the conversations that can be resumed.
 
 import { get, oneAtATime } from "../api.js";
-import { fill, h, setOptions } from "../dom.js";
-import { moment } from "../format.js";
+import { arrange, fill, h, setOptions } from "../dom.js";
 import { icon } from "../icons.js";
-import { overview } from "../live.js";
+import { connection, overview } from "../live.js";
 import { empty, field, notice } from "../parts.js";
+import { remember } from "../route.js";
+import { shifted } from "../steady.js";
 import { createComposer } from "./composer.js";
-import { createLink, listSkills } from "./link.js";
-import { createTranscript } from "./transcript.js";
+import { createHistory } from "./history.js";
+import { listSkills } from "./link.js";
+import { createSession } from "./session.js";
 
-const LOST = "The connection was lost. Finished turns are kept; send again to go on.";
+const label = ({ id, name }) => (name && name !== id ? `${name} (${id})` : id);
 
 export function chatView() {
-  const link = createLink({ onFrame, onLost });
-  const transcript = createTranscript({
-    onAnswer: (answer) => link.send({ action: "answer", ...answer }),
+  const composer = createComposer({
+    onSend: (text) => shown.send(text),
+    onStop: () => shown.stop(),
   });
-  const composer = createComposer({ onSend, onStop: () => link.send({ action: "cancel" }) });
-  const picker = h("select", { onchange: () => begin() });
-  const history = h("ul", { "aria-label": "Conversations" });
+  const history = createHistory({ onChoose: resume, stateOf });
+  const picker = h("select", { onchange: () => begin(picker.value) });
   const toggle = h("button.history", { onclick: () => showHistory() }, "History");
-  const fresh = h("button", { onclick: () => begin().focus() }, icon("plus"), "New");
+  const fresh = h("button", { onclick: () => begin(shown?.agent).focus() }, icon("plus"), "New");
+  const note = h("div.note");
+  const stage = h("div.stage");
   const element = h(
     "section.chat",
     h("h1.unseen", "Chat"),
     h("div.toolbar", field("Agent", picker), fresh, toggle),
-    h("aside", h("h2", "Conversations"), history),
-    h("div.talk", transcript.element, composer.element),
+    history.element,
+    h("div.talk", note, stage, composer.element),
   );
-  // A conversation keeps its agent, even one that has since left the policy and the picker.
-  let conversation = { id: undefined, agent: null };
-  let busy = false;
+  const busy = new Set();
+  let shown = null;
+  // What is to be shown next: `{agent}` until the agents are known, `{conversation}` while it loads.
+  let wanted = {};
 
-  const loadHistory = oneAtATime(async () => {
-    try {
-      const { conversations } = await get("conversations");
-      const none = h("li.muted", "Conversations are kept, and can be resumed from here.");
-      fill(history, conversations.length ? conversations.map(historyItem) : none);
-      markCurrent();
-    } catch (error) {
-      fill(history, h("li", notice("error", error.message)));
-    }
-  });
+  const agents = () => overview.get()?.agents ?? [];
+  const known = (agent) => agents().find(({ id }) => id === agent);
+  const running = (id) => [...busy].find((session) => session.id === id);
 
   const loadSkills = oneAtATime(async () => {
-    if (element.hidden || !conversation.agent) return;
-    composer.setSkills(await listSkills(conversation.agent, conversation.id));
+    if (element.hidden || !known(shown?.agent)) return;
+    composer.setSkills(await listSkills(shown.agent, shown.id));
   });
 
-  function historyItem({ id, agent, title, updated }) {
-    const button = h(
-      "button.quiet",
-      { onclick: () => resume(id, agent), "data-id": id },
-      h("span", title || "Untitled"),
-      h("small", `${agent} · ${moment(updated * 1000)}`),
-    );
-    return h("li", button);
-  }
-
-  function markCurrent() {
-    for (const button of history.querySelectorAll("button")) {
-      button.ariaCurrent = button.dataset.id === conversation.id;
-    }
+  function stateOf(id) {
+    return { current: id === shown?.id, busy: running(id), asking: running(id)?.asking };
   }
 
   function showHistory(open = toggle.ariaExpanded !== "true") {
     toggle.ariaExpanded = open;
   }
 
-  function setBusy(next) {
-    busy = next;
-    composer.setBusy(busy);
+  function onChange(session) {
+    if (session.busy) busy.add(session);
+    else busy.delete(session);
+    if (session === shown) render();
+    history.load();
   }
 
-  function greeting() {
-    if (!picker.value) return empty("chat", "No agents yet", "Add one to the policy file.");
-    const text = ["It has what the policy gives it. Type ", h("code", "/skill"), " for a skill."];
-    return empty("chat", `Talk to ${picker.selectedOptions[0].text}`, text);
-  }
-
-  function begin(id = undefined, agent = picker.value, frames = []) {
-    link.close();
-    setBusy(false);
-    conversation = { id, agent };
-    picker.value = agent;
+  function show(session, message) {
+    [shown, wanted] = [session, null];
+    arrange(stage, [session.transcript.element]);
+    session.transcript.toEnd();
+    fill(note, message);
     showHistory(false);
-    transcript.reset(frames, greeting());
-    composer.element.hidden = !agent;
     composer.setSkills([]);
-    markCurrent();
+    render();
+    shifted();
     loadSkills();
     return composer;
   }
 
-  async function resume(id, agent) {
+  function render() {
+    const { agent, id, begun } = shown;
+    // A conversation keeps its agent, even one that has since left the policy.
+    const gone = begun && !known(agent) ? [[agent, `${agent} (not in the policy)`]] : [];
+    setOptions(picker, [...agents().map((each) => [each.id, label(each)]), ...gone]);
+    picker.value = agent;
+    if (begun) fill(note, gone.length > 0 && goneNote(agent));
+    else shown.transcript.greet(greeting(known(agent)));
+    composer.element.hidden = !known(agent) && !shown.busy;
+    composer.setBusy(shown.busy);
+    history.mark();
+    if (!wanted) remember("chat", id ? { conversation: id } : { agent });
+  }
+
+  function begin(agent, message) {
+    const chosen = known(agent) ?? known(overview.get()?.default_agent) ?? agents()[0];
+    const gone = agent && !known(agent) && goneNote(agent);
+    return show(createSession({ agent: chosen?.id ?? "", onChange }), message ?? gone);
+  }
+
+  async function resume(id) {
+    if (running(id)) return show(running(id)).focus();
+    const own = (wanted = { conversation: id });
     try {
-      const { frames } = await get("transcript", { id });
-      begin(id, agent, frames).focus();
+      const { agent, frames } = await get("transcript", { id });
+      if (wanted === own) show(createSession({ id, agent, frames, onChange })).focus();
     } catch (error) {
-      transcript.add({ type: "error", text: error.message });
+      if (wanted === own) begin(shown?.agent, notice("error", error.message));
     }
   }
 
-  function onSend(text) {
-    conversation.begun = true;
-    setBusy(true);
-    transcript.add({ type: "message", role: "user", text });
-    const { agent, id } = conversation;
-    link.send({ action: "chat", agent_id: agent, session_id: id, text, can_answer: true });
+  function open({ conversation, agent }) {
+    if (conversation) return conversation === shown?.id ? render() : resume(conversation);
+    if (!shown || (agent && (shown.id || agent !== shown.agent))) begin(agent);
+    else render();
   }
 
-  function onFrame(frame) {
-    if (frame.type === "session") conversation.id = frame.session_id;
-    transcript.add(frame);
-    if (frame.type !== "done") return;
-    setBusy(false);
-    loadHistory();
+  function onShow(state) {
+    if (overview.get()) open(state);
+    else wanted = state;
+    history.load();
+    loadSkills();
   }
 
-  function onLost() {
-    if (!busy) return;
-    onFrame({ type: "error", text: LOST });
-    onFrame({ type: "done" });
-  }
-
-  overview.watch(({ agents, default_agent: preferred }) => {
-    const label = ({ id, name }) => (name && name !== id ? `${name} (${id})` : id);
-    setOptions(
-      picker,
-      agents.map((agent) => [agent.id, label(agent)]),
-    );
-    if (!conversation.agent && preferred) picker.value = preferred;
-    if (conversation.id || conversation.begun) picker.value = conversation.agent;
-    else if (picker.value !== conversation.agent) begin();
+  let opened = false;
+  overview.watch(() => {
+    if (!opened) open(wanted);
+    else if (shown?.begun || known(shown?.agent)) render();
+    else if (shown && !wanted) begin(shown.agent);
+    opened = true;
     loadSkills();
   });
-
-  function onShow() {
-    loadHistory();
-    loadSkills();
-  }
-
+  connection.watch((state) => state === "live" && !element.hidden && history.load());
   return { element, onShow };
+}
+
+function goneNote(agent) {
+  return notice("warning", `The agent '${agent}' is no longer in the policy. Choose another.`);
+}
+
+function greeting(agent) {
+  if (!agent) return empty("chat", "No agents yet", "Add one to the policy file.");
+  const text = ["It has what the policy gives it. Type ", h("code", "/skill"), " for a skill."];
+  return empty("chat", `Talk to ${label(agent)}`, text);
 }

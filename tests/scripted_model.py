@@ -16,6 +16,7 @@ Each request takes the next step, and gets the text "done" when none is left. A 
     {"item": ITEM}                       a raw output item (Responses only; so is "namespace")
     {"status": 400}                      a provider's error
 
+A text may add "cut": "limit", to end at the limit on tokens, or "cut": "stream", to break off.
 Any step may add "after": EVENT, and is then held until that `threading.Event` is set.
 """
 
@@ -148,12 +149,16 @@ def _arguments(step):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
+def _why(step, usual, at_the_limit):
+    return at_the_limit if step.get("cut") == "limit" else usual
+
+
 # Each renderer gives the whole response, and the same as a list of (event name, data).
 
 
 def _chat(step, uid):
     if "text" in step:
-        message, why = {"role": "assistant", "content": step["text"]}, "stop"
+        message, why = {"role": "assistant", "content": step["text"]}, _why(step, "stop", "length")
         deltas = [{**message, "content": line} for line in step["text"].splitlines(keepends=True)]
     else:
         calls = [
@@ -204,7 +209,8 @@ def _responses(step, uid):
         "object": "response",
         "created_at": 1,
         "model": "scripted",
-        "status": "completed",
+        "status": _why(step, "completed", "incomplete"),
+        "incomplete_details": _why(step, None, {"reason": "max_output_tokens"}),
         "output": [item],
         "usage": {
             "input_tokens": 1,
@@ -214,12 +220,13 @@ def _responses(step, uid):
             "output_tokens_details": {"reasoning_tokens": 0},
         },
     }
+    begun = {"status": "in_progress", "incomplete_details": None, "output": []}
     events = [
-        {"type": "response.created", "response": {**whole, "status": "in_progress", "output": []}},
+        {"type": "response.created", "response": {**whole, **begun}},
         {"type": "response.output_item.added", "output_index": 0, "item": opening},
         *deltas,
         {"type": "response.output_item.done", "output_index": 0, "item": item},
-        {"type": "response.completed", "response": whole},
+        {"type": f"response.{whole['status']}", "response": whole},
     ]
     return whole, [(event["type"], event) for event in events]
 
@@ -231,7 +238,8 @@ def _anthropic(step, uid):
         delta = {"type": "input_json_delta", "partial_json": _arguments(step)}
     else:
         opening = {"type": "text", "text": ""}
-        block, why = {**opening, "text": step["text"]}, "end_turn"
+        block = {**opening, "text": step["text"]}
+        why = _why(step, "end_turn", "max_tokens")
         delta = {"type": "text_delta", "text": step["text"]}
     whole = {
         "id": f"msg_{uid}",
@@ -261,7 +269,9 @@ def _gemini(step, uid):
         part = {"text": step["text"]}
     content = {"role": "model", "parts": [part]}
     whole = {
-        "candidates": [{"index": 0, "finishReason": "STOP", "content": content}],
+        "candidates": [
+            {"index": 0, "finishReason": _why(step, "STOP", "MAX_TOKENS"), "content": content}
+        ],
         "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
     }
     return whole, [(None, whole)]
@@ -304,6 +314,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send({"error": {"message": "scripted failure"}}, status=step["status"])
             return
         whole, events = render(step, uuid.uuid4().hex[:16])
+        if step.get("cut") == "stream":  # chat completions only
+            events = events[:-2]
         if streamed:
             self._send("".join(_event(*event) for event in events), "text/event-stream")
         else:

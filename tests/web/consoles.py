@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx2
 
+from tests.chat.client import serving
 from tests.services import running
 
 GATELIST = [sys.executable, "-m", "gatelist"]
@@ -16,9 +17,9 @@ LISTING_SERVER = Path(__file__).with_name("listing_server.py")
 
 
 class Console:
-    def __init__(self, process):
+    def __init__(self, url, process=None):
         self.process = process
-        self.url = process.stdout.readline().split()[-1]
+        self.url = url
         self.origin, _, self.token = self.url.partition("/?token=")
 
     def request(self, method, path, **options):
@@ -39,14 +40,21 @@ def running_console(folder, port=0, **environment):
     command = [*GATELIST, "web", "--port", port]
     options = {"cwd": folder, "env": {**os.environ, **environment}}
     with running(command, stdout=subprocess.PIPE, text=True, **options) as process:
-        yield Console(process)
+        yield Console(process.stdout.readline().split()[-1], process)
+
+
+@contextmanager
+def threaded_console(folder):
+    """In this process, which spares each test the start of Python and its imports."""
+    with serving(folder) as address:
+        yield Console(address.replace("ws://", "http://").replace("/ws?", "/?"))
 
 
 class Gateway:
     """The client of a stdio gateway. It cannot ask a person, so its asks go to a watcher."""
 
     def __init__(self, process):
-        self._process = process
+        self.process = process
         self._ids = 0
         client = {"name": "test", "version": "1"}
         self._send("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
@@ -61,14 +69,12 @@ class Gateway:
 
     def result(self):
         """The whole answer to the last request, as text."""
-        return next(
-            line for line in self._process.stdout if json.loads(line).get("id") == self._ids
-        )
+        return next(line for line in self.process.stdout if json.loads(line).get("id") == self._ids)
 
     def _send(self, method, **params):
         self._ids += 1
         request = {"jsonrpc": "2.0", "id": self._ids, "method": method, "params": params}
-        print(json.dumps(request), file=self._process.stdin, flush=True)
+        print(json.dumps(request), file=self.process.stdin, flush=True)
 
 
 @contextmanager

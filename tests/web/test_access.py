@@ -7,11 +7,11 @@ from websockets.sync.client import connect
 
 from gatelist.mcp.pool import Pool
 from gatelist.web.app import STATIC
-from gatelist.web.overview import overview
+from gatelist.web.overview import findings
 from gatelist.web.state import Edition
 from tests.services import eventually
 
-READS = ("overview", "matrix", "log", "conversations", "transcript")
+READS = ("overview", "findings", "matrix", "items", "log", "conversations", "transcript")
 ROUTES = [
     ("GET", "/"),
     *(("GET", f"/api/{name}") for name in READS),
@@ -97,7 +97,11 @@ def test_bad_requests_get_a_reason(console):
     cell = {"agent": "clerk", "key": "tools:read"}
     for response, status, reason in [
         (console.post("decide", agent="clerc", key="tools:read"), 400, "Did you mean 'clerk'"),
-        (console.post("decide", **cell, arguments="[]"), 400, "JSON object"),
+        (
+            console.post("decide", agent="clerk", key="agents:owner", arguments="[]"),
+            400,
+            "JSON object",
+        ),
         (console.post("decide", **cell, arguments='{"a": 1, "a": 2}'), 400, "duplicate key"),
         (console.post("decide", **cell, arguments="x" * 70_000), 413, "64 KiB"),
         (console.post("answer", id="gone", approved="yes"), 400, "approved"),
@@ -124,9 +128,8 @@ def test_very_large_frame_gets_an_error_frame(console):
         assert [json.loads(socket.recv(60))["type"] for _ in range(2)] == ["error", "done"]
 
 
-def test_failure_of_doctor_is_a_finding_and_leaves_the_rest_of_the_overview(load, monkeypatch):
+def test_failure_of_doctor_is_a_finding(load, monkeypatch):
     monkeypatch.setattr("gatelist.web.overview.diagnose", lambda project, pool: 1 / 0)
     project = load("agents: {clerk: {}}")
-    shown = overview(Edition(project), Pool((), project.state_dir))
-    assert [agent["id"] for agent in shown["agents"]] == ["clerk"]
+    shown = findings(Edition(project), Pool((), project.state_dir))
     assert [finding["level"] for finding in shown["findings"]] == ["error"]

@@ -34,13 +34,21 @@ def test_filters_combine(log):
     assert keys(history, limit=1) == ["read"]
 
 
-def test_only_the_newest_rows_are_held_and_that_is_said(log):
-    history = History(log, most=2)
-    assert not history.search(Query())["cut"]
-    for key in "abc":
+def test_long_log_is_read_in_batches_and_says_so_until_it_is_whole(log):
+    for key in "abcdef":
         add(log, key)
-    assert keys(history) == keys(History(log, most=2)) == ["c", "b"]
+    history = History(log, batch=2)
     assert history.search(Query())["cut"]
+    add(log, "g")
+    assert keys(history) == list("gfedcba")
+    assert not history.search(Query())["cut"]
+
+
+def test_search_is_by_text_and_not_by_pattern(log):
+    add(log, "É%", arguments={"odd": "\ud800\0"})
+    add(log, "éa", agent="a")
+    assert keys(History(log), text="é%") == ["É%"]
+    assert keys(History(log), agent='"') == keys(History(log), text="' OR 1 --") == []
 
 
 @pytest.mark.parametrize("oldest", [10, 600, 60 * 24 * 400])

@@ -1,18 +1,19 @@
 """Every agent against every installed tool, skill and MCP tool, with the context each costs."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gatelist.catalog import pins
-from gatelist.catalog.requests import says_read_only
-from gatelist.catalog.view import AgentView, Offer
+from gatelist.catalog.requests import RequestBuilder, says_read_only
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.pool import Pool
+from gatelist.mcp.server import Server, State
+from gatelist.mcp.wire import Json, object_at
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Cause, Decision, Verdict
-from gatelist.policy.keys import mcp_tool_key
+from gatelist.policy.keys import Kind, mcp_tool_key, parse_key
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
 from gatelist.project import Project
@@ -20,6 +21,9 @@ from gatelist.tools.native import TOOLS
 from gatelist.tools.skill_tool import catalogue_line
 
 CHARACTERS_PER_TOKEN = 4
+
+# The columns that fit on a screen.
+_BUILDERS_KEPT = 32
 
 
 class SurveyedItem(NamedTuple):
@@ -61,60 +65,76 @@ class _SurveyLine(Mapping[str, Verdict]):
         return len(self._positions)
 
 
-class Survey:
-    """Only the verdicts are kept, so `decision` and `offers` need the pool to be still open."""
+class Surveyor:
+    """Judges cells as they are asked for, so the pool must still be open."""
 
-    def __init__(self, project: Project, pool: Pool, policies: Mapping[str, Policy]) -> None:
-        self.policies = policies
+    def __init__(self, project: Project, pool: Pool, channel: str | None) -> None:
         self.entries = list({entry.key: entry for entry in _entries(project, pool)}.values())
+        self._project, self._pool, self._channel = project, pool, channel
+        self._lock = pins.read_lock(project.lock_file)
+        self._offered = lru_cache(maxsize=_BUILDERS_KEPT)(_offered)
+        self._builder = lru_cache(maxsize=_BUILDERS_KEPT)(self._make_builder)
+
+    def decision(
+        self, agent: str, key: str, arguments: Arguments | None = None, via: Sequence[str] = ()
+    ) -> Decision:
+        """The policy's decision, with what only running servers tell: hints, pins, `required`."""
+        builder, offered = self._builder(agent, tuple(via))
+        request = Request(key, arguments, None, says_read_only(offered.get(key)))
+        if key not in offered and key.startswith("mcp:") and parse_key(key).kind is Kind.MCP_TOOL:
+            request = request.refused("its own server has no such tool", cause=Cause.MISTAKE)
+        return builder.decide(request)
+
+    def definition(self, agent: str, key: str) -> Json:
+        """That of a native tool, or of one that the agent's own servers have. Else empty."""
+        tool = TOOLS.get(key.removeprefix("tools:"))
+        return tool.definition() if tool else object_at(self._builder(agent, ())[1], key)
+
+    def cost(self, agent: str, usable: Iterable[bool]) -> Cost:
+        """`usable` has a flag for each entry."""
+        groups = {"tools", "skills", *(f"mcp:{name}" for name in self._project.servers_of(agent))}
+        tokens = ungated = 0
+        for entry, is_usable in zip(self.entries, usable, strict=True):
+            if entry.group in groups:
+                ungated += entry.tokens
+                tokens += entry.tokens if is_usable else 0
+        return Cost(tokens, ungated)
+
+    def _make_builder(self, agent: str, via: tuple[str, ...]) -> tuple[RequestBuilder, Json]:
+        project, policy = self._project, self._project.policy(agent, self._channel, via)
+        found = map(self._pool.find, project.usable_servers(policy).values())
+        servers = tuple(filter(None, found))
+        running = [server.name for server in servers if server.state is State.RUNNING]
+        offered = self._offered(servers)
+        builder = RequestBuilder(project, policy, offered=offered, running=running, lock=self._lock)
+        return builder, offered
+
+
+class Survey(Surveyor):
+    """Every cell of these agents. Their verdicts and costs outlast the pool."""
+
+    def __init__(
+        self, project: Project, pool: Pool, channel: str | None, agents: Iterable[str]
+    ) -> None:
+        super().__init__(project, pool, channel)
+        self.policies: dict[str, Policy] = {}
         self.verdicts: dict[str, Mapping[str, Verdict]] = {}
         self.costs: dict[str, Cost] = {}
         self.notices: list[str] = []
-        self._project, self._pool = project, pool
-        self._lock = pins.read_lock(project.lock_file)
-        self._view = lru_cache(maxsize=1)(self._make_view)
         positions = {entry.key: position for position, entry in enumerate(self.entries)}
-        for agent in policies:
+        for agent in agents:
             verdicts = [self.decision(agent, key).verdict for key in positions]
             self.verdicts[agent] = _SurveyLine(positions, verdicts)
-            self.costs[agent] = self._cost(agent, verdicts)
-            view, _ = self._view(agent)
-            self.notices += [view.missing_notice] if view.missing else []
-
-    def _make_view(self, agent: str) -> tuple[AgentView, Mapping[str, Offer]]:
-        view = AgentView(self._project, self.policies[agent], self._pool, lock=self._lock)
-        return view, {offer.key: offer for offer in view.all_tools.values()}
-
-    def offers(self, agent: str) -> Mapping[str, Offer]:
-        """The tools of the agent's servers, hidden ones too, by key."""
-        return self._view(agent)[1]
-
-    def decision(self, agent: str, key: str, arguments: Arguments | None = None) -> Decision:
-        """The policy's decision, with what only running servers tell: hints, pins, `required`."""
-        view, offers = self._view(agent)
-        offer = offers.get(key)
-        if offer and arguments is None:
-            return offer.decision
-        request = Request(key, arguments, None, bool(offer and offer.read_only))
-        if key.startswith("mcp:") and not offer:
-            request = request.refused("its own server has no such tool", cause=Cause.MISTAKE)
-        return view.builder.decide(request)
-
-    def _cost(self, agent: str, verdicts: Iterable[Verdict]) -> Cost:
-        groups = {"tools", "skills", *(f"mcp:{name}" for name in self._project.servers_of(agent))}
-        tokens = ungated = 0
-        for entry, verdict in zip(self.entries, verdicts, strict=True):
-            if entry.group in groups:
-                ungated += entry.tokens
-                tokens += 0 if verdict is Verdict.DENY else entry.tokens
-        return Cost(tokens, ungated)
+            self.costs[agent] = self.cost(agent, (each is not Verdict.DENY for each in verdicts))
+            builder, _ = self._builder(agent, ())
+            self.policies[agent] = builder.policy
+            self.notices += [builder.missing_notice] if builder.missing else []
 
 
 def survey(
     project: Project, pool: Pool, channel: str | None = None, agents: Iterable[str] | None = None
 ) -> Survey:
-    names = project.agent_ids if agents is None else agents
-    return Survey(project, pool, {agent: project.policy(agent, channel) for agent in names})
+    return Survey(project, pool, channel, project.agent_ids if agents is None else agents)
 
 
 def wanted_servers(
@@ -132,6 +152,11 @@ def wanted_servers(
 
 def estimate_tokens(text: str) -> int:
     return -(-len(text) // CHARACTERS_PER_TOKEN)
+
+
+def _offered(servers: Iterable[Server]) -> Json:
+    offered = (pins.definitions(server.name, server.catalog) for server in servers)
+    return {key: definition for each in offered for key, definition in each.items()}
 
 
 def _entries(project: Project, pool: Pool) -> Iterator[SurveyedItem]:

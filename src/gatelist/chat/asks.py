@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatelist.chat.frames import Emit
+from gatelist.chat.turn import Turn
 from gatelist.policy.errors import GatelistError
 from gatelist.state.approvals import Approvals, WaitingAsk
 from gatelist.state.asks import Answer, Ask, Deadline, Unanswered, ask_timeout
@@ -23,13 +23,14 @@ class SharedAsker:
     """The first answer counts. Of two that cross, a denial does."""
 
     prompt: Prompt
-    emit: Emit
+    turn: Turn
     state_dir: Path
     channel: str | None
 
     async def __call__(self, ask: Ask) -> Answer:
         patience = ask_timeout()
         waiting = WaitingAsk.of(ask, self.channel, "chat", patience)
+        self.turn.record({"type": "ask", **waiting._asdict()})
         answer = Answer(approved=False)
         try:
             answers = await self._answers(waiting, Deadline(patience))
@@ -38,8 +39,7 @@ class SharedAsker:
             answer = min(answers, key=lambda each: each.approved)
             return answer
         finally:
-            outcome = {"approved": answer.approved, "approver": answer.approver}
-            self.emit({"type": "ask_closed", "id": waiting.id, **outcome})
+            self.turn.emit({"type": "ask_closed", "id": waiting.id, **answer._asdict()})
 
     async def _answers(self, ask: WaitingAsk, deadline: Deadline) -> list[Answer]:
         # A thread of its own: the loop's few would soon all be waiting for people.

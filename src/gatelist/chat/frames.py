@@ -14,6 +14,9 @@ def system(text: str) -> Frame:
     return {"type": "message", "role": "system", "text": text}
 
 
+UNFINISHED = system("[warning] This turn did not finish. It was cut off, or still runs elsewhere.")
+
+
 def fault(of: Literal["policy", "server"], cause: str, lead: str = "") -> Frame:
     """A warning that ends with a cause that may quote a secret. The console masks it by `of`."""
     return {**system(f"[warning] {lead}{cause}"), "fault": {"of": of, "cause": cause}}

@@ -7,17 +7,17 @@ from typing import Any
 import pydantic_ai
 from pydantic_ai import Agent, ToolDefinition, UsageLimits, messages
 from pydantic_ai.exceptions import AgentRunError, ToolFailed, UserError
-from pydantic_ai.messages import ModelMessage, ToolCallPart
+from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
 from pydantic_ai.models import Model, infer_model
 
 from gatelist.adapters.gate import Gate, Tool, refusal_text
 from gatelist.adapters.pydantic_ai import Gatelist
-from gatelist.chat import history
+from gatelist.chat import failures, history
 from gatelist.chat.briefing import equip, instructions
 from gatelist.chat.toolbox import Toolbox
 from gatelist.chat.turn import Turn
 from gatelist.guard.native import call_native
-from gatelist.policy.decision import Decision
+from gatelist.policy.decision import Cause, Decision
 from gatelist.policy.errors import GatelistError
 from gatelist.tools.native import TOOLS
 
@@ -63,6 +63,11 @@ def _model(gate: Gate) -> Model:
         raise GatelistError(f"The model '{name}' cannot be used: {cause}") from error
 
 
+def _is_cut(response: ModelResponse) -> bool:
+    """A stream that breaks off gives no reason at all."""
+    return response.finish_reason not in ("stop", "tool_call") and not response.tool_calls
+
+
 class _Run(Gatelist):
     """One agent's part of a turn. The adapter checks each call, and the toolbox gives its key."""
 
@@ -96,10 +101,10 @@ class _Run(Gatelist):
                     async for node in run:
                         await self._step(node, run)
                 finally:
-                    self._finish_text()
+                    self._finish_text(cut=True)
                     self._keep(run.new_messages())
         except (AgentRunError, UserError) as error:
-            raise GatelistError(f"The model '{model.model_name}' failed: {error}") from error
+            raise GatelistError(failures.describe(model.model_name, error)) from error
         return run.result.output if run.result else ""
 
     async def _step(self, node: Any, run: pydantic_ai.AgentRun[Any, str]) -> None:
@@ -118,7 +123,7 @@ class _Run(Gatelist):
             await self._turn.save()
             if not self._streams and (text := node.model_response.text):
                 self._say(text)
-                self._finish_text()
+                self._finish_text(cut=_is_cut(node.model_response))
             # Some servers stream no text, and send it whole at the end, where pydantic-ai does not
             # look. It asks again after an empty answer, and that request is not streamed.
             self._streams = self._streams and bool(node.model_response.parts)
@@ -126,7 +131,7 @@ class _Run(Gatelist):
             return
         async with node.stream(run.ctx) as events:
             await self._relay(events)
-        self._finish_text()
+        self._finish_text(cut=Agent.is_model_request_node(node) and _is_cut(events.response))
 
     def _keep(self, new: Sequence[ModelMessage]) -> None:
         if not self.gate.policy.via:
@@ -145,16 +150,19 @@ class _Run(Gatelist):
                     self._emit(
                         "tool_call", id=call.tool_call_id, name=call.tool_name, arguments=arguments
                     )
+                    await self._turn.save()
                 case messages.FunctionToolResultEvent(part=messages.ToolReturnPart() as result):
                     self._emit_result(result)
+                    await self._turn.save()
 
     def _say(self, text: str) -> None:
         self._unfinished_text.append(text)
         self._emit("delta", text=text)
 
-    def _finish_text(self) -> None:
+    def _finish_text(self, *, cut: bool) -> None:
         if self._unfinished_text:
-            self._emit("message", role="assistant", text="".join(self._unfinished_text))
+            text = "".join(self._unfinished_text)
+            self._emit("message", role="assistant", text=text, **({"cut": True} if cut else {}))
             self._unfinished_text.clear()
 
     def _emit_result(self, result: messages.ToolReturnPart) -> None:
@@ -172,6 +180,7 @@ class _Run(Gatelist):
             source=decision.source,
             text=str(result.content) if decision.allowed else refusal_text(decision),
             is_error=result.outcome != "success",
+            approved=decision.allowed and any(s.cause is Cause.APPROVAL for s in decision.trail),
         )
 
     def _emit(self, kind: str, **fields: object) -> None:

@@ -88,25 +88,25 @@ class ChatService:
             channel = f" on channel '{bound.channel}'" if bound.channel else ""
             stays = f"This conversation stays with agent '{bound.agent}'{channel}."
             notices.append(frames.system(f"[warning] {stays}"))
-        asker = SharedAsker(prompt, emit, project.state_dir, bound.channel) if prompt else None
+        turn = Turn(
+            store,
+            id,
+            message.text,
+            emit=emit,
+            servers=self._servers,
+            wanted=message.tools,
+            max_steps=self._max_steps,
+        )
+        if prompt:
+            turn.asker = SharedAsker(prompt, turn, project.state_dir, bound.channel)
         gate = Gate(
             bound.agent,
             "chat",
             project=self._reloader,
             channel=bound.channel,
             cwd=project.root,
-            asker=asker,
+            asker=turn.asker,
             conversation=id,
-        )
-        turn = Turn(
-            store,
-            id,
-            message.text,
-            emit=emit,
-            asker=asker,
-            servers=self._servers,
-            wanted=message.tools,
-            max_steps=self._max_steps,
         )
         for notice in notices:
             turn.emit(notice)
@@ -118,7 +118,7 @@ class ChatService:
             turn.record(frames.CANCELLED)
             raise
         finally:
-            await turn.save()
+            await turn.save(last=True)
 
     async def _reload(self, warn: Emit) -> Project:
         project = await asyncio.to_thread(self._reloader.latest)

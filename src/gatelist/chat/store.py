@@ -35,8 +35,13 @@ class Conversations:
     def __init__(self, state_dir: Path) -> None:
         self._database = open_database(state_dir)
 
-    def newest(self, agent: str | None = None, limit: int = 100) -> list[Conversation]:
+    def newest(
+        self, agent: str | None = None, limit: int = 100, titled: str = ""
+    ) -> list[Conversation]:
+        """`titled` holds words that must all be in the title."""
         query = conversations.select().order_by(conversations.c.updated.desc()).limit(limit)
+        for word in titled[:TITLE_LENGTH].replace("\0", " ").split():
+            query = query.where(conversations.c.title.icontains(word, autoescape=True))
         if agent is not None:
             query = query.where(conversations.c.agent == agent)
         return [Conversation(*row) for row in self._database.run(query)]

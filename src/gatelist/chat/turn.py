@@ -4,7 +4,7 @@ import asyncio
 import threading
 from typing import Any
 
-from gatelist.chat.frames import Emit, Frame
+from gatelist.chat.frames import UNFINISHED, Emit, Frame
 from gatelist.chat.servers import Servers
 from gatelist.chat.store import Conversations, TurnRecord
 from gatelist.policy.resolve import Wanted
@@ -21,12 +21,11 @@ class Turn:
         text: str,
         *,
         emit: Emit,
-        asker: Asker | None,
         servers: Servers,
         wanted: Wanted,
         max_steps: int,
     ) -> None:
-        self.asker = asker
+        self.asker: Asker | None = None
         self.servers = servers
         self.wanted = wanted
         self.max_steps = self.steps_left = max_steps
@@ -36,6 +35,7 @@ class Turn:
         self._conversation = conversation
         self._emit = emit
         self._number: int | None = None
+        self._ended = False
         self._writing = threading.Lock()
 
     def emit(self, frame: Frame) -> None:
@@ -48,16 +48,18 @@ class Turn:
     def record(self, frame: Frame) -> None:
         self._frames.append(frame)
 
-    async def earlier(self) -> list[list[Any]]:
-        """The model's messages of each turn before this one."""
-        records = await asyncio.to_thread(self._store.records, self._conversation)
-        return [record.messages for record in records]
+    async def earlier(self) -> list[TurnRecord]:
+        return await asyncio.to_thread(self._store.records, self._conversation)
 
-    async def save(self) -> None:
+    async def save(self, *, last: bool = False) -> None:
+        """Any other than the `last` is what stays if this process is killed, and says so."""
+        self._ended = self._ended or last
         await asyncio.shield(asyncio.to_thread(self._write))
 
     def _write(self) -> None:
         # A cancelled save goes on in its thread, and the turn's last one must not overtake it.
         with self._writing:
-            record = TurnRecord(list(self._frames), self.messages)
+            record = TurnRecord(
+                [*self._frames, *([] if self._ended else [UNFINISHED])], self.messages
+            )
             self._number = self._store.save(self._conversation, self._number, record)

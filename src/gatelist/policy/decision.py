@@ -1,6 +1,6 @@
 """What the gate answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -55,6 +55,19 @@ class Step(NamedTuple):
         outcome = "ask" if self.verdict is Verdict.ASK else "deny"
         reason = f"{self.layer} is observed, and would {outcome}: {self.reason}"
         return self._replace(verdict=Verdict.ALLOW, reason=reason, rule_id="", would=self.verdict)
+
+
+def deciding_step(trail: Sequence[Step]) -> Step:
+    """The first of the strictest."""
+    deciding = trail[0]
+    for step in trail[1:]:
+        if STRICTNESS[step.verdict] > STRICTNESS[deciding.verdict] or (
+            # Of the allows, the innermost that something was written for says the most.
+            deciding.verdict is Verdict.ALLOW
+            and (deciding.cause is Cause.UNLIMITED or step.cause is not Cause.UNLIMITED)
+        ):
+            deciding = step
+    return deciding
 
 
 class Decision(NamedTuple):

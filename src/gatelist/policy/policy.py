@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.call import EDIT, READ, WRITE, Call
-from gatelist.policy.decision import STRICTNESS, Cause, Decision, Step, Verdict
+from gatelist.policy.decision import STRICTNESS, Cause, Decision, Step, Verdict, deciding_step
 from gatelist.policy.keys import Item, Kind, mcp_tool_key, parse_key
 from gatelist.policy.layers import Profiles, Stack
 from gatelist.policy.lists import BUILT_IN_TOOLSETS, check_required
@@ -409,12 +409,5 @@ def _worst(trail: Iterable[Step]) -> int:
 
 
 def _strictest(key: str, trail: Sequence[Step]) -> Decision:
-    deciding = trail[0]
-    for step in trail[1:]:
-        if STRICTNESS[step.verdict] > STRICTNESS[deciding.verdict] or (
-            # Of the allows, the innermost that something was written for says the most.
-            deciding.verdict is Verdict.ALLOW
-            and (deciding.cause is Cause.UNLIMITED or step.cause is not Cause.UNLIMITED)
-        ):
-            deciding = step
+    deciding = deciding_step(trail)
     return Decision(key, deciding.verdict, deciding.reason, deciding.source, tuple(trail))

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from starlette.exceptions import HTTPException
@@ -13,7 +13,6 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gatelist.chat.store import Conversations
-from gatelist.config.documents import parse_json
 from gatelist.mcp.wire import Json
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.state.approvals import Approvals
@@ -22,7 +21,7 @@ from gatelist.state.audit import open_log
 from gatelist.web.access import error_response
 from gatelist.web.history import History, Query
 from gatelist.web.matrix import Matrix
-from gatelist.web.overview import overview
+from gatelist.web.overview import findings, overview
 from gatelist.web.secrecy import load_fault
 from gatelist.web.state import Console
 
@@ -40,6 +39,18 @@ class _Trial(msgspec.Struct, forbid_unknown_fields=True):
     key: str
     channel: str | None = None
     arguments: str | None = None
+    via: list[str] = []
+
+
+class _Cells(msgspec.Struct, forbid_unknown_fields=True):
+    agents: list[str]
+    keys: list[str] | None = None
+    channel: str | None = None
+
+
+class _Conversations(msgspec.Struct):
+    text: str = ""
+    limit: Annotated[int, msgspec.Meta(ge=0, le=10**6)] = 100
 
 
 class _Reply(msgspec.Struct, forbid_unknown_fields=True):
@@ -55,7 +66,10 @@ class Api:
     def routes(self) -> list[Route]:
         table = (
             ("GET", "overview", self._overview),
+            ("GET", "findings", self._findings),
             ("GET", "matrix", self._matrix),
+            ("GET", "items", self._items),
+            ("POST", "cells", self._cells),
             ("POST", "decide", self._decide),
             ("POST", "answer", self._answer),
             ("GET", "log", self._log),
@@ -85,22 +99,38 @@ class Api:
 
     async def _overview(self, request: Request) -> Json:
         found = await self._console.computed(overview)
+        if request.query_params.get("findings") != "no":
+            found = {**found, **await self._findings(request)}
         if self._console.broken is None:
             return {**found, "broken": None}
         message, source = load_fault(self._console.broken)
         secrets = (await self._console.edition()).secrets
         return {**found, "broken": {"message": secrets.in_fault(message), "source": source}}
 
+    async def _findings(self, request: Request) -> Json:
+        return await self._console.computed(findings)
+
     async def _matrix(self, request: Request) -> Json:
-        channel = request.query_params.get("channel") or None
-        return (await self._console.computed(Matrix, channel)).table
+        matrix = await self._matrix_on(request.query_params.get("channel"))
+        return await asyncio.to_thread(matrix.table)
+
+    async def _items(self, request: Request) -> Json:
+        matrix = await self._matrix_on(request.query_params.get("channel"))
+        return matrix.items(request.query_params.get("known", ""))
+
+    async def _cells(self, request: Request) -> Json:
+        asked = await _body(request, _Cells)
+        matrix = await self._matrix_on(asked.channel)
+        return await asyncio.to_thread(matrix.cells, asked.agents, asked.keys)
 
     async def _decide(self, request: Request) -> Json:
         asked = await _body(request, _Trial)
-        matrix = await self._console.computed(Matrix, asked.channel)
-        return await asyncio.to_thread(
-            lambda: matrix.explain(asked.agent, asked.key, _typed_arguments(asked.arguments))
-        )
+        matrix = await self._matrix_on(asked.channel)
+        question = (asked.agent, asked.key, asked.arguments, asked.via)
+        return await asyncio.to_thread(matrix.explain, *question)
+
+    async def _matrix_on(self, channel: str | None) -> Matrix:
+        return await self._console.computed(Matrix, channel or None)
 
     async def _answer(self, request: Request) -> Json:
         reply = await _body(request, _Reply)
@@ -113,14 +143,21 @@ class Api:
     async def _log(self, request: Request) -> Json:
         fields = {**Query()._asdict(), **request.query_params}
         query = msgspec.convert([fields[name] for name in Query._fields], Query, strict=False)
-        if not (0 <= query.limit <= MAX_LOG_ROWS and 0 <= query.period < 1e9):
-            raise HTTPException(400, f"limit is from 0 to {MAX_LOG_ROWS}; period is in seconds.")
+        if not (
+            0 <= query.limit <= MAX_LOG_ROWS and 0 <= query.period < 1e9 and 0 <= query.since < 1e11
+        ):
+            raise HTTPException(400, f"limit is from 0 to {MAX_LOG_ROWS}; times are in seconds.")
         return await self._stored(lambda: self._history.search(query))
 
     async def _conversations(self, request: Request) -> Json:
+        asked = msgspec.convert(dict(request.query_params), _Conversations, strict=False)
+
         def read() -> Json:
-            newest = Conversations(self._console.state_dir).newest()
-            return {"conversations": [each._asdict() for each in newest]}
+            newest = Conversations(self._console.state_dir).newest(
+                limit=asked.limit + 1, titled=asked.text
+            )
+            listed = [each._asdict() for each in newest[: asked.limit]]
+            return {"conversations": listed, "more": len(newest) > asked.limit}
 
         return await self._stored(read)
 
@@ -131,7 +168,8 @@ class Api:
             conversations = Conversations(self._console.state_dir)
             if (found := conversations.find(request.query_params.get("id", ""))) is None:
                 raise HTTPException(404, "There is no such conversation.")
-            return {"frames": list(map(secrets.in_frame, conversations.transcript(found.id)))}
+            frames = map(secrets.in_frame, conversations.transcript(found.id))
+            return {"agent": found.agent, "frames": list(frames)}
 
         return await asyncio.to_thread(read)
 
@@ -152,12 +190,3 @@ async def _body(request: Request, shape: type[T]) -> T:
         if len(body) > MAX_BODY_BYTES:
             raise HTTPException(413, f"A request has at most {MAX_BODY_BYTES >> 10} KiB.")
     return msgspec.json.decode(body.decode(errors="replace"), type=shape)
-
-
-def _typed_arguments(text: str | None) -> dict[str, Any] | None:
-    if text is None:
-        return None
-    arguments = parse_json(text, "arguments").value
-    if not isinstance(arguments, dict):
-        raise ConfigError('The arguments must be a JSON object, such as {"path": "notes.md"}.')
-    return arguments

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,27 +16,46 @@ from gatelist.state.audit import open_log
 from gatelist.web.state import Console
 
 _POLL = 0.25
+# A page that hears nothing for a few of these takes its connection for lost.
+_BEAT = 2.0
 
 
 async def serve_feed(websocket: WebSocket, console: Console) -> None:
     await websocket.accept()
     stores = _Stores(console.state_dir)
-    gone = asyncio.create_task(_until_closed(websocket))
-    sent: dict[str, Json] = {}
     try:
-        with suppress(WebSocketDisconnect):
-            while not gone.done():
-                frames = await asyncio.to_thread(stores.read)
-                frames["changed"] = {"type": "changed", "revision": console.revision}
-                news = [frame for name, frame in frames.items() if frame != sent.get(name)]
-                secrets = (await console.edition()).secrets
-                for frame in news:
-                    await websocket.send_text(json.dumps(secrets.in_records(frame)))
-                sent = frames
-                await asyncio.wait([gone], timeout=_POLL)
+        async with asyncio.TaskGroup() as group:
+            revisions = group.create_task(_send_revisions(websocket, console))
+            await _send_stores(
+                websocket, console, stores, group.create_task(_until_closed(websocket))
+            )
+            revisions.cancel()
+    except* (WebSocketDisconnect, RuntimeError):  # the socket has closed
+        pass
     finally:
-        gone.cancel()
         await asyncio.to_thread(stores.close)
+
+
+async def _send_revisions(websocket: WebSocket, console: Console) -> None:
+    while True:
+        revision = console.revision
+        await websocket.send_json({"type": "changed", "revision": revision})
+        await console.revised(revision)
+
+
+async def _send_stores(
+    websocket: WebSocket, console: Console, stores: "_Stores", gone: asyncio.Task[None]
+) -> None:
+    sent: dict[str, Json] = {}
+    while not gone.done():
+        frames = await asyncio.to_thread(stores.read)
+        frames["beat"] = {"type": "beat", "number": time.monotonic() // _BEAT}
+        secrets = (await console.edition()).secrets
+        for name, frame in frames.items():
+            if frame != sent.get(name):
+                await websocket.send_text(json.dumps(secrets.in_records(frame)))
+        sent = frames
+        await asyncio.wait([gone], timeout=_POLL)
 
 
 async def _until_closed(websocket: WebSocket) -> None:

@@ -1,51 +1,76 @@
 """The access matrix on one channel, and the decision behind each of its cells."""
 
+import hashlib
 import json
+from collections.abc import Sequence
 
-from gatelist.analysis.survey import SurveyedItem, survey
+from gatelist.analysis.survey import SurveyedItem, Surveyor
 from gatelist.mcp.pool import Pool
-from gatelist.mcp.wire import Json, object_at
-from gatelist.policy.arguments import Arguments
-from gatelist.policy.decision import Verdict
-from gatelist.policy.errors import ConfigError, suggest
-from gatelist.tools.native import TOOLS
+from gatelist.mcp.wire import Json
+from gatelist.policy.decision import Verdict, deciding_step
+from gatelist.web import trials
 from gatelist.web.state import Edition
 
 MAX_DESCRIPTION = 2000
 
 _LETTERS = {Verdict.ALLOW: "a", Verdict.ASK: "q", Verdict.DENY: "d"}
-_BLANKS = {"array": [], "boolean": False, "integer": 0, "number": 0, "object": {}}
 
 
 class Matrix:
-    """Making it blocks. In `table` an agent's verdicts are one letter for each entry."""
+    """Cells are worked out when they are asked for, at one letter each. Every method blocks."""
 
     def __init__(self, edition: Edition, pool: Pool, channel: str | None) -> None:
         self._edition = edition
-        self._survey = survey(edition.project, pool, channel)
-        self.table = {
-            "channel": channel,
-            "entries": [self._entry(entry) for entry in self._survey.entries],
-            "agents": [self._agent(agent) for agent in edition.project.agent_ids],
+        self._channel = channel
+        self._surveyor = Surveyor(edition.project, pool, channel)
+        self._entries = [self._entry(entry) for entry in self._surveyor.entries]
+        self._digest = hashlib.sha256(json.dumps(self._entries).encode()).hexdigest()
+        self._columns: dict[str, Json] = {}
+
+    def items(self, known: str = "") -> Json:
+        """The rows and the agents. A page that has the rows of this digest is not sent them."""
+        agents = [
+            {"id": agent.id, "name": agent.name, "description": agent.description}
+            for agent in self._edition.project.agents.values()
+        ]
+        entries = None if known == self._digest else self._entries
+        return {
+            "channel": self._channel,
+            "digest": self._digest,
+            "entries": entries,
+            "agents": agents,
         }
 
-    def explain(self, agent: str, key: str, arguments: Arguments | None) -> Json:
+    def cells(self, agents: Sequence[str], keys: Sequence[str] | None) -> Json:
+        """Without `keys`, whole columns and their costs. An agent that has gone is left out."""
+        known = [agent for agent in agents if agent in self._edition.project.agents]
+        columns = [self._column(each) if keys is None else self._part(each, keys) for each in known]
+        return {"digest": self._digest, "agents": columns}
+
+    def table(self) -> Json:
+        table = self.items()
+        for agent in table["agents"]:
+            column = self._column(agent["id"])
+            agent.update(column["cost"], verdicts=column["verdicts"])
+        return table
+
+    def explain(self, agent: str, key: str, typed: str | None, via: Sequence[str] = ()) -> Json:
         """The decision with its trail, and the policy's line for each step."""
-        if agent not in self._survey.policies:
-            raise ConfigError(f"unknown agent '{agent}'. {suggest(agent, self._survey.policies)}")
-        decision = self._survey.decision(agent, key, arguments)
-        outcome = (decision.verdict, decision.reason, decision.source)
-        steps = [(step.verdict, step.reason, step.source) for step in decision.trail]
-        deciding = steps.index(outcome) if outcome in steps else None
+        definition = self._surveyor.definition(agent, key)
+        plain = trials.plain_argument(key, definition)
+        arguments = None if typed is None else trials.typed_arguments(typed, plain)
+        decision = self._surveyor.decision(agent, key, arguments, via)
+        deciding = deciding_step(decision.trail)
         trail = [
             {
                 **step._asdict(),
                 "line": self._edition.lines.at(step.source),
-                "decides": n == deciding,
+                "decides": step is deciding,
             }
-            for n, step in enumerate(decision.trail)
+            for step in decision.trail
         ]
-        explained = {**decision._asdict(), "trail": trail, "example": self._example(agent, key)}
+        trial = {"arguments": arguments, "plain": plain, "example": trials.example(definition)}
+        explained = {**decision._asdict(), "trail": trail, **trial}
         hidden: Json = self._edition.secrets.in_records(explained)
         return hidden
 
@@ -55,28 +80,15 @@ class Matrix:
             description = self._edition.secrets.in_prose(description)
         if len(description) > MAX_DESCRIPTION:
             description = f"{description[:MAX_DESCRIPTION]}…"
-        return entry._replace(description=description)._asdict()
+        return {**entry._asdict(), "description": description}
 
-    def _agent(self, agent: str) -> Json:
-        spec, verdicts = self._edition.project.agents[agent], self._survey.verdicts[agent]
-        return {
-            "id": agent,
-            "name": spec.name,
-            "description": spec.description,
-            **self._survey.costs[agent]._asdict(),
-            "verdicts": "".join(_LETTERS[verdicts[entry.key]] for entry in self._survey.entries),
-        }
+    def _column(self, agent: str) -> Json:
+        if agent not in self._columns:
+            column = self._part(agent, [entry.key for entry in self._surveyor.entries])
+            usable = (letter != _LETTERS[Verdict.DENY] for letter in column["verdicts"])
+            self._columns[agent] = {**column, "cost": self._surveyor.cost(agent, usable)._asdict()}
+        return self._columns[agent]
 
-    def _example(self, agent: str, key: str) -> str:
-        """The tool's required arguments, blank, for a person to fill in."""
-        offers = self._survey.offers(agent).values()
-        definition = next((offer.definition for offer in offers if offer.key == key), {})
-        if tool := TOOLS.get(key.removeprefix("tools:")):
-            definition = tool.definition()
-        schema = object_at(definition, "inputSchema")
-        required = schema.get("required")
-        blanks = {
-            name: _BLANKS.get(str(object_at(schema, "properties", name).get("type")), "")
-            for name in map(str, required if isinstance(required, list) else ())
-        }
-        return json.dumps(blanks, ensure_ascii=False)
+    def _part(self, agent: str, keys: Sequence[str]) -> Json:
+        decisions = [self._surveyor.decision(agent, key) for key in keys]
+        return {"verdicts": "".join(_LETTERS[decision.verdict] for decision in decisions)}

@@ -20,18 +20,26 @@ def overview(edition: Edition, pool: Pool) -> Json:
         "agents": [{"id": agent.id, "name": agent.name} for agent in project.agents.values()],
         "default_agent": project.default_agent,
         "channels": project.channels,
-        "findings": [
-            finding._replace(message=secrets.in_fault(finding.message))._asdict()
-            for finding in _findings(project, pool)
-        ],
         "servers": [_server(spec, pool, secrets) for spec in edition.defined],
     }
+
+
+def findings(edition: Edition, pool: Pool) -> Json:
+    secrets = edition.secrets
+    errors = [server.error for server in pool.servers if server.error]
+
+    def shown(message: str) -> str:
+        quotes_a_server = any(error in message for error in errors)
+        return secrets.in_fault(message) if quotes_a_server else secrets.in_line(message)
+
+    found = _findings(edition.project, pool)
+    return {"findings": [each._replace(message=shown(each.message))._asdict() for each in found]}
 
 
 def _findings(project: Project, pool: Pool) -> list[Finding]:
     try:
         return list(diagnose(project, pool))
-    except Exception:  # every view needs the rest of the overview
+    except Exception:
         logging.getLogger("gatelist").exception("The checks failed.")
         message = "The checks failed. The console's terminal says why."
         return [Finding("error", message, f"{project.file.name}:1")]

@@ -41,6 +41,7 @@ class Console:
         self.broken: Exception | None = None
         self._generation = 0
         self._refusals = 0
+        self._revised = asyncio.Event()
         self._pool = Pool((), self.state_dir, lambda _: self._outdate(), restart=True)
         self._served: Edition | None = None
         self._patient_until = 0.0
@@ -61,6 +62,10 @@ class Console:
     def revision(self) -> int:
         """Changes whenever a page should ask again."""
         return self._generation + self._refusals
+
+    async def revised(self, since: int) -> None:
+        while self.revision == since:
+            await self._revised.wait()
 
     async def edition(self) -> Edition:
         while True:
@@ -107,7 +112,13 @@ class Console:
     def _refuse(self, error: Exception) -> None:
         self.broken = error
         self._refusals += 1
+        self._announce()
 
     def _outdate(self) -> None:
         self._generation += 1
         self._results = {}
+        self._announce()
+
+    def _announce(self) -> None:
+        self._revised.set()
+        self._revised = asyncio.Event()

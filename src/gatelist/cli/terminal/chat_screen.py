@@ -26,6 +26,8 @@ class Screen:
             print(json.dumps(frame), flush=True)
         elif frame["type"] == "message":
             self._message(frame)
+            if frame.get("cut"):
+                self.note("This answer was cut off.", "yellow")
         else:
             self._event(frame)
 

@@ -61,7 +61,7 @@ export function createCells({ wanted, onMatrix, onCells, onError }) {
     found.agents.forEach(({ verdicts, origins, on_demand: onDemand, cost }, column) => {
       const agent = agents[column];
       (entries ?? matrix.entries).forEach(({ index }, n) => {
-        agent.cells[index] = verdicts[n] + origins[n] + onDemand[n];
+        agent.cells[index] = verdicts[n] + (origins?.[n] ?? '-') + (onDemand?.[n] ?? '-');
       });
       if (cost) Object.assign(agent, { cost, whole: true });
     });

@@ -47,7 +47,7 @@ class Secrets:
         credentials: set[str] = set()
         self._command_lines: set[str] = set()
         for spec in specs:
-            public.add(spec.name)
+            public.update([spec.name], _variables_of(spec))
             for form in _forms(spec):
                 self._command_lines.update([form.command] if " " in form.command else [])
                 for name, value in _settings(form):
@@ -128,6 +128,10 @@ def _masked_word(word: re.Match[str]) -> str:
 def _is_credential(name: str, value: str) -> bool:
     named = value if _ABOUT_A_SECRET.search(name) else f"{name}={value}"
     return mask(named) != named
+
+
+def _variables_of(spec: ServerSpec) -> list[str]:
+    return [*spec.env, *(name for name, _ in _VARIABLE.findall(repr(spec)))]
 
 
 def _forms(spec: ServerSpec) -> Iterator[ServerSpec]:

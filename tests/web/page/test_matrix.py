@@ -150,7 +150,7 @@ def test_only_the_columns_in_view_are_worked_out_unless_a_filter_compares(write,
     agents = "".join(f"\n  a{n}: {{}}" for n in range(60))
     write("gatelist.yaml", f"agents:{agents}\n  last: {{tools: {{disabled: [grep]}}}}")
     asked = set()
-    page.on("request", lambda r: "/cells" in r.url and asked.update(r.post_data_json["agents"]))
+    page.on("request", lambda r: "/api/cells" in r.url and asked.update(r.post_data_json["agents"]))
     page.goto(serve().url)
     expect(page.get_by_role("gridcell", name="a7 has 8 of 8")).to_be_visible()
     assert len(asked) < 20

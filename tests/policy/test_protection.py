@@ -68,7 +68,9 @@ def test_each_project_has_its_own_state_folder(write, monkeypatch):
     from gatelist import Project
 
     monkeypatch.delenv("GATELIST_STATE_DIR")
-    first, second = (Project.load(write(f"{name}/app/gatelist.yaml", "{}")).state_dir for name in "ab")
+    first, second = (
+        Project.load(write(f"{name}/app/gatelist.yaml", "{}")).state_dir for name in "ab"
+    )
     assert first != second
     assert first.parent == second.parent == user_state_path("gatelist")
 

@@ -34,7 +34,7 @@ class Settings(TypedDict, total=False):
     via: Sequence[str]  # the agents that delegated to this one, outermost first
     keys: Mapping[str, str]  # {"run_shell": "tools:bash", "log": "mcp:git/git_log"}
     cwd: str | os.PathLike[str] | None  # where relative paths start; by default, the process's
-    asker: Callable[[Ask], Answer | Awaitable[Answer]] | None
+    asker: Callable[[Ask], Answer | Awaitable[Answer | None]] | None
     conversation: str | None  # what an approval "for this conversation" holds for
 
 

@@ -128,7 +128,7 @@ def _policy_files(config: Config, shown_from: Path) -> Iterator[Path]:
 
 def redact_files(profile: Profile, root: Path) -> Iterator[Path]:
     for name in profile.data.get("redact", {}).get("files", ()):
-        yield from (anchored(name, Path(start)) for start in profile.roots or [root])
+        yield from (anchored(name, Path(start)) for start in profile.roots or [str(root)])
 
 
 def wiring_files(root: Path) -> Iterator[str]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from gatelist.policy.decision import Verdict
 from gatelist.policy.limits import PERIODS, Quota
 from gatelist.policy.request import Caller, Request
-from gatelist.state.counters import Counter, Reservation, open_counters
+from gatelist.state.counter_stores import open_counters
+from gatelist.state.counters import Counter, Reservation
 from gatelist.state.handovers import Handovers
 
 _THIS_PROCESS = os.urandom(8).hex()

@@ -159,7 +159,8 @@ class Guard:
                     return LATER if stops is None else None
                 return next((stop for stop in stops if stop.covers(self._agents)), None)
             case actions.WriteRow() if deadline or not self._log.blocks:
-                return self._write(action)
+                self._write(action)
+                return None
             case actions.FindCounted():
                 return self._counting.counted_already(action.request)
             case actions.Reserve():

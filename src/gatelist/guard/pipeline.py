@@ -151,7 +151,9 @@ class _Stages:
             for hook in part.hooks:
                 self._has_waited = True
                 verdict, reason = yield actions.RunHook(hook, part.request, part.decision.verdict)
-                step = Step(hook.layer, part.request.key, verdict, reason, hook.source, "", Cause.HOOK)
+                step = Step(
+                    hook.layer, part.request.key, verdict, reason, hook.source, "", Cause.HOOK
+                )
                 if hook.observed:
                     part.decision = part.decision.noting([step])
                 elif verdict is not Verdict.ALLOW:

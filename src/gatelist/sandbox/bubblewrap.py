@@ -51,10 +51,18 @@ class Bubblewrap:
     def gaps(self, layout: Layout) -> Iterator[str]:
         version = kernel.landlock_version()
         if version < kernel.CLOSES_SOCKETS:
-            yield "A socket that is made after a command has started is in its reach, before Linux 7.1."
+            yield (
+                "A socket that is made after a command has started is in its reach, before Linux "
+                "7.1."
+            )
         if version < kernel.CLOSES_ABSTRACT_SOCKETS and not layout.hosts:
-            yield "Abstract sockets, such as X11's, are in reach before Linux 6.12, unless sandbox.hosts is set."
-        yield "A closed file that a person replaces is open to the commands that are already running."
+            yield (
+                "Abstract sockets, such as X11's, are in reach before Linux 6.12, unless "
+                "sandbox.hosts is set."
+            )
+        yield (
+            "A closed file that a person replaces is open to the commands that are already running."
+        )
 
     def can_share_terminal(self) -> bool:
         return kernel.can_forbid_typing()
@@ -134,7 +142,10 @@ class Bubblewrap:
 def _fix() -> str:
     with suppress(OSError), open(_APPARMOR) as setting:
         if setting.read().strip() == "1":
-            return "AppArmor restricts user namespaces. Give bwrap a profile, as docs/sandbox.md shows."
+            return (
+                "AppArmor restricts user namespaces. Give bwrap a profile, as docs/sandbox.md "
+                "shows."
+            )
     return (
         "It needs user namespaces. In a container or another sandbox, allow them there or switch "
         "that sandbox off. Otherwise run: sysctl user.max_user_namespaces=15000"

@@ -28,16 +28,25 @@ def policy_gaps(laying: Laying, layout: Layout) -> Iterator[str]:
         if not pattern.startswith("!")
     ]
     if beyond := [each for each in written if each in laying.search.beyond]:
-        yield f"Name patterns are held only in the project and its worktrees, not elsewhere: {_some(beyond)}."
+        yield (
+            "Name patterns are held only in the project and its worktrees, not elsewhere: "
+            f"{_some(beyond)}."
+        )
     if later := [each for each in written if not _is_whole_folder(each, laying, layout)]:
         yield (
             "A file that is made later, while a command runs, is closed only from the next "
             f"command on: {_some(later)}."
         )
     for rule in box.rules_not_held():
-        yield f"The rule on {rule} ({rule.source}) holds for some calls only, so the box leaves it to the gate."
+        yield (
+            f"The rule on {rule} ({rule.source}) holds for some calls only, so the box leaves it "
+            "to the gate."
+        )
     if in_history := _in_history(layout):
-        yield f"git's history or index holds hidden files, and 'git show' prints them: {_some(in_history)}."
+        yield (
+            "git's history or index holds hidden files, and 'git show' prints them: "
+            f"{_some(in_history)}."
+        )
     if changeable := installation_in_reach(layout):
         yield (
             f"The box can still change gatelist's installation, through {changeable}. Install "
@@ -47,7 +56,10 @@ def policy_gaps(laying: Laying, layout: Layout) -> Iterator[str]:
 
 def constant_gaps() -> Iterator[str]:
     yield "A gatelist.yaml, a client's settings or a git repository can be made in a subfolder."
-    yield "What programs write in the project and the package caches may be run later, outside the box."
+    yield (
+        "What programs write in the project and the package caches may be run later, outside the "
+        "box."
+    )
 
 
 def installation_in_reach(layout: Layout) -> str | None:
@@ -58,9 +70,9 @@ def installation_in_reach(layout: Layout) -> str | None:
         if layout.region_of(folder)[1].access is Access.WRITE:
             return folder
     cache = os.environ.get("UV_CACHE_DIR") or os.path.expanduser("~/.cache/uv")
-    if os.stat(gatelist.__file__).st_nlink > 1 and os.path.isdir(cache):
-        if layout.region_of(os.path.realpath(cache))[1].access is Access.WRITE:
-            return f"its hard links in {cache}"
+    is_linked = os.stat(gatelist.__file__).st_nlink > 1 and os.path.isdir(cache)
+    if is_linked and layout.region_of(os.path.realpath(cache))[1].access is Access.WRITE:
+        return f"its hard links in {cache}"
     return None
 
 

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from functools import cache
@@ -33,7 +33,7 @@ class _StillDisk(Disk):
     """Each pattern is asked about many paths, and would follow the same links for each."""
 
     def __init__(self) -> None:
-        self._resolve = cache(os.path.realpath)
+        self._resolve: Callable[[str], str] = cache(os.path.realpath)
         self._home = os.path.expanduser("~")
 
     @property

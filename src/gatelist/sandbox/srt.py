@@ -43,12 +43,21 @@ class Srt:
         return None
 
     def gaps(self, layout: Layout) -> Iterator[str]:
-        yield "With srt, the network is reached only through $HTTPS_PROXY, even with no sandbox.hosts."
-        yield "With srt, a background job loses the network when its call ends, and a later call cannot stop it."
+        yield (
+            "With srt, the network is reached only through $HTTPS_PROXY, even with no "
+            "sandbox.hosts."
+        )
+        yield (
+            "With srt, a background job loses the network when its call ends, and a later call "
+            "cannot stop it."
+        )
         yield "With srt, a command that a signal ends may be reported with another status."
         yield "With srt, a protected link can be replaced."
         if sys.platform == "darwin":
-            yield "On macOS, this machine's loopback servers are in reach whatever sandbox.hosts says."
+            yield (
+                "On macOS, this machine's loopback servers are in reach whatever sandbox.hosts "
+                "says."
+            )
         elif layout.sockets:
             yield "On Linux, srt cannot open a shared socket."
 

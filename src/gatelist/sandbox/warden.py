@@ -147,7 +147,7 @@ class _Warden:
                 send(*last)
 
     def _next(self) -> tuple[socket.socket, Any] | None:
-        """Answers what has come. The answer to the last call of all is given back, to send later."""
+        """Answers what has come, but gives back the answer to the last call, to send later."""
         waiting = [self._door, *self._calls]
         for peer in select.select(waiting, [], [], None if self._calls else _POLL_SECONDS)[0]:
             if peer is self._door:
@@ -177,7 +177,9 @@ class _Warden:
         command += ["--info-fd", "1", "--die-with-parent", "--as-pid-1", PYTHON, "-ISc", _KEEPER]
         pipe = subprocess.PIPE
         with theirs:
-            self._keeper = subprocess.Popen(command, stdin=theirs, stdout=pipe, stderr=pipe, env={})
+            self._keeper = subprocess.Popen(
+                command, stdin=theirs.fileno(), stdout=pipe, stderr=pipe, env={}
+            )
         assert self._keeper.stdout is not None
         if not self._to_keeper.recv(8):
             raise SandboxError(self._keeper.communicate()[1].decode(errors="replace").strip())

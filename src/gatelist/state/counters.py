@@ -52,14 +52,6 @@ class Counters(Protocol):
     def used(self, counter: Counter) -> int: ...
 
 
-def open_counters(state_dir: Path) -> Counters:
-    if os.environ.get("GATELIST_DATABASE_URL"):
-        from gatelist.state.counter_table import CounterTable
-
-        return CounterTable(state_dir)
-    return CounterFiles(state_dir)
-
-
 def reservation(counters: Sequence[Counter], waits: Sequence[float], now: float) -> Reservation:
     for counter, wait in zip(counters, waits, strict=True):
         if wait and not counter.is_soft:

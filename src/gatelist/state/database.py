@@ -22,8 +22,8 @@ from sqlalchemy.schema import CreateColumn
 from gatelist.policy.errors import GatelistError
 from gatelist.state import DATABASE_FILE
 
-# New tables and columns that may be null leave it as it is: the earlier releases never name them, so
-# their processes can work beside ours. Any other change must raise it, which shuts those out.
+# New tables and columns that may be null leave it as it is: the earlier releases never name them,
+# so their processes can work beside ours. Any other change must raise it, which shuts those out.
 SCHEMA_VERSION = 1
 _LOCK_TIMEOUT = 10  # seconds, for SQLite
 

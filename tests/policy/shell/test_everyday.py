@@ -10,7 +10,7 @@ agents:
   a:
     rules:
       - {pattern: "*", when: {path: [.env, "*.pem", "~/.ssh/**"]}, action: deny}
-      - {pattern: "tools:bash", when: {command: ["git push --force*", "git push -f*"]}, action: deny}
+      - {pattern: "tools:bash", when: {command: "git push --force*"}, action: deny}
       - {pattern: "tools:bash", when: {command: "git push*"}, action: ask}
 """
 PRESETS = ["secrets", "git", "destructive"]

@@ -65,10 +65,10 @@ def of_outer_hook(event: Event) -> Whereabouts:
     notes = _notes(event)
     if not (starts := notes.find("start")):
         folder = _start_folder(event.client, event.cwd)
-        file = nearest_policy_file(folder)
-        files = [os.fspath(each) for each in (file, primary_file(file))] if file else []
-        notes.add("start", folder=os.fspath(folder), files=files)
-        starts = notes.find("start") or [{"folder": folder, "files": files}]
+        own = nearest_policy_file(folder)
+        names = [os.fspath(each) for each in (own, primary_file(own))] if own else []
+        notes.add("start", folder=os.fspath(folder), files=names)
+        starts = notes.find("start") or [{"folder": folder, "files": names}]
     start, files = Path(starts[0]["folder"]), [Path(each) for each in starts[0]["files"]]
     # A conversation outlives the worktree that it started in, under the main checkout's policy.
     file = next((each for each in files if each.parent.is_dir()), files[0] if files else None)

@@ -153,7 +153,11 @@ class Project:
     def usable_servers(self, policy: Policy) -> dict[str, ServerSpec]:
         """The only servers that may be started for this policy."""
         servers = self.servers_of(policy.agent)
-        return {name: spec for name, spec in servers.items() if policy.may_use_server(name)}
+        return {
+            name: spec._replace(owner=BoxOwner(self, policy)) if spec.sandbox else spec
+            for name, spec in servers.items()
+            if policy.may_use_server(name)
+        }
 
     def _folder_of(self, agent: str, item: Item) -> str | None:
         if item.kind is Kind.SKILL:
@@ -223,3 +227,20 @@ def _load_plugins(config: Config) -> Mapping[str, "Plugin"]:
     from gatelist.inventory.plugins import load_plugin
 
     return {name: load_plugin(name, config) for name in config.data["plugins"]}
+
+
+class BoxOwner:
+    """Whose sandbox a server runs in. Two are equal where all that makes the box is."""
+
+    def __init__(self, project: Project, policy: Policy) -> None:
+        self.project, self.policy = project, policy
+        self._text = repr([project.root, *((each.data, each.roots) for each in policy.layers)])
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BoxOwner) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)

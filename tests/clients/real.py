@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ class RealClient:
         self.environment = {
             "PATH": os.pathsep.join([str(modules / ".bin"), *ripgrep, os.environ["PATH"]]),
             "HOME": str(home),
-            "TMPDIR": str(home),
+            "TMPDIR": tempfile.mkdtemp(dir=home.parent),
             "GATELIST_STATE_DIR": os.environ["GATELIST_STATE_DIR"],
             # Whatever is meant for another host ends at the model server, which turns it down.
             "HTTPS_PROXY": model.url,
@@ -47,6 +48,12 @@ class RealClient:
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def without_own_sandbox(self):
+        self.command = [
+            each.replace("workspace-write", "danger-full-access") for each in self.command
+        ]
+        return self
 
     def run(self, script, *arguments, **variables):
         """All that the model was sent."""

@@ -1,6 +1,7 @@
 """The callbacks that the Claude Agent SDK's adapter installs. They read events as the hook does."""
 
 import asyncio
+import json
 import os
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -11,13 +12,13 @@ from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 from gatelist.adapters.gate import Gate, refusal_text
 from gatelist.catalog.requests import RequestBuilder
-from gatelist.clients.hook.event import SKILL_SHELL, TYPED_COMMAND, Event
+from gatelist.clients.hook.event import SKILL_SHELL, TYPED_COMMAND, Event, HookReply
 from gatelist.clients.hook.identity import Choice, Identity
 from gatelist.clients.hook.judge import calls_of, judge, report
 from gatelist.config.documents import read_text
 from gatelist.guard.drivers import in_thread
 from gatelist.guard.guard import Guard
-from gatelist.policy.decision import Decision
+from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.request import Request
 from gatelist.state.asks import Answer, Ask
@@ -68,8 +69,9 @@ class Hooks:
 
     async def _after(self, fields: Any, call_id: str | None, context: Any) -> Any:
         event = Event("claude", {**fields, "hook_event_name": "PostToolUse"})
-        await in_thread(lambda: report(event, calls_of(event, self._guards(self._identity(event)))))
-        return {}
+        guards = self._guards(self._identity(event))
+        changed = await in_thread(lambda: report(event, calls_of(event, guards)))
+        return json.loads(HookReply(Verdict.ALLOW, changed=changed).output(event) or "{}")
 
     def _refusal(self, fields: Any, loop: asyncio.AbstractEventLoop) -> Decision | None:
         def ask(question: Ask) -> Answer:

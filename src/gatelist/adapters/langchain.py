@@ -66,8 +66,9 @@ class Gatelist(AgentMiddleware[Any, Any]):
         if not decision.allowed:
             return _refusal(request, decision)
         result = handler(request)
-        self.gate.guard.after_blocking(tool.key, arguments, getattr(result, "content", None))
-        return result
+        return _with_content(
+            result, self.gate.guard.after_blocking(tool.key, arguments, _content(result))
+        )
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
@@ -77,8 +78,9 @@ class Gatelist(AgentMiddleware[Any, Any]):
         if not decision.allowed:
             return _refusal(request, decision)
         result = await handler(request)
-        await self.gate.guard.after(tool.key, arguments, getattr(result, "content", None))
-        return result
+        return _with_content(
+            result, await self.gate.guard.after(tool.key, arguments, _content(result))
+        )
 
     def _screened(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         for bound in map(self.gate.listed, map(self._identify, _bound_to_model(request))):
@@ -137,6 +139,27 @@ def _bound_to_model(request: ModelRequest[Any]) -> Iterator[dict[str, Any]]:
             yield {"type": "web_search"}
         if settings.get("mcp_servers") or getattr(model, "mcp_servers", None):
             yield {"type": "mcp"}
+
+
+def _messages(result: object) -> list[Any]:
+    """A tool gives a message, or a command that adds some."""
+    update = getattr(result, "update", None)
+    given = update.get("messages", ()) if isinstance(update, dict) else [result]
+    return [each for each in given if hasattr(each, "content")]
+
+
+def _content(result: object) -> Any:
+    contents = [each.content for each in _messages(result)]
+    return contents[0] if len(contents) == 1 else contents or None
+
+
+def _with_content(result: _Result, content: Any) -> _Result:
+    messages = _messages(result)
+    for message, own in zip(
+        messages, [content] if len(messages) == 1 else content or (), strict=True
+    ):
+        message.content = own
+    return result
 
 
 def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:

@@ -124,8 +124,13 @@ class _Gated(Agent[Any]):
 
         async def after(data: agents.ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
             arguments = _parsed(data.context.tool_arguments)
-            await self.gate.guard.after(tool.key, arguments, str(data.output))
-            return ToolGuardrailFunctionOutput.allow()
+            is_plain = isinstance(data.output, str | dict | list)
+            output = data.output if is_plain else str(data.output)
+            clean = await self.gate.guard.after(tool.key, arguments, output)
+            if clean is output:
+                return ToolGuardrailFunctionOutput.allow()
+            text = clean if isinstance(clean, str) else json.dumps(clean, default=str)
+            return ToolGuardrailFunctionOutput.reject_content(text)
 
         guarded = copy(offered)
         guarded.tool_input_guardrails = [

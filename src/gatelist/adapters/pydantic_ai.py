@@ -1,13 +1,13 @@
 """For pydantic-ai: `Agent(model, tools=[...], capabilities=[Gatelist("reviewer")])`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
 from pydantic_ai import RunContext, ToolDefinition
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
 from pydantic_ai.messages import InstructionPart, ModelResponse, ToolCallPart
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.native_tools import AbstractNativeTool, MCPServerTool
@@ -105,8 +105,23 @@ class Gatelist(AbstractCapability[Any]):
         args: dict[str, Any],
         result: Any,
     ) -> Any:
-        await self._report(call, _as_json(tool_def, args), result)
-        return result
+        return await self._finish(call, _as_json(tool_def, args), result)
+
+    async def wrap_tool_execute(
+        self,
+        ctx: Context,
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: Callable[[dict[str, Any]], Awaitable[Any]],
+    ) -> Any:
+        try:
+            return await handler(args)
+        except (ToolFailedError, ToolRetryError) as error:
+            part = error.tool_failed if isinstance(error, ToolFailedError) else error.tool_retry
+            part.content = await self._finish(call, _as_json(tool_def, args), part.content)
+            raise
 
     async def _check(self, call: ToolCallPart, tool_def: ToolDefinition, args: Any) -> None:
         arguments = _as_json(tool_def, args)
@@ -118,11 +133,14 @@ class Gatelist(AbstractCapability[Any]):
         if not decision.allowed:
             raise ToolFailed(refusal_text(decision))
 
-    async def _report(self, call: ToolCallPart, arguments: Any, result: Any) -> None:
-        key = self._called(call.tool_name, arguments).key
-        if self.gate.guard.has_after_hooks(key):
-            plain = to_jsonable_python(result, fallback=str, bytes_mode="base64")
-            await self.gate.guard.after(key, arguments, plain)
+    async def _finish(self, call: ToolCallPart, arguments: Any, result: Any) -> Any:
+        """A result that holds a secret is given as its JSON, with the mask."""
+        key, guard = self._called(call.tool_name, arguments).key, self.gate.guard
+        if not (guard.has_after_hooks(key) or guard.builder.redactor):
+            return result
+        plain = to_jsonable_python(result, fallback=str, bytes_mode="base64")
+        clean = await guard.after(key, arguments, plain)
+        return result if clean is plain else clean
 
     def _identify(self, tool_def: ToolDefinition) -> Tool:
         metadata = tool_def.metadata or {}

@@ -192,11 +192,8 @@ class _Run(Gatelist):
             if name in TOOLS:
                 return await self._call_native(ctx.tool_call_id or "", name, arguments)
             try:
-                return await self._toolbox.run(name, arguments, self._delegate)
+                return await self.gate.guard.run(self._toolbox.run(name, arguments, self._delegate))
             except GatelistError as error:
-                await self.gate.guard.after(
-                    self._called(name, arguments).key, arguments, str(error)
-                )
                 raise ToolFailed(str(error)) from error
 
         schema = definition.get("inputSchema") or {"type": "object", "properties": {}}
@@ -231,6 +228,7 @@ class _Run(Gatelist):
         if not is_native or self._called(call.tool_name, args).refusal:
             await super()._check(call, tool_def, args)
 
-    async def _report(self, call: ToolCallPart, arguments: Any, result: Any) -> None:
-        if call.tool_name not in TOOLS:
-            await super()._report(call, arguments, result)
+    async def _finish(self, call: ToolCallPart, arguments: Any, result: Any) -> Any:
+        if call.tool_name in TOOLS:
+            return result
+        return await super()._finish(call, arguments, result)

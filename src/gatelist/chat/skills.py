@@ -13,8 +13,7 @@ async def expand(gate: Gate, typed: str, task: str = "") -> str:
     if not decision.allowed:
         raise SkillError(decision.reason)
     text = skills.expand(request.key, task)
-    await gate.guard.after(request.key, request.arguments, text)
-    return text
+    return await gate.guard.after(request.key, request.arguments, text)
 
 
 def preloaded(gate: Gate) -> list[str]:

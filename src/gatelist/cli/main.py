@@ -14,6 +14,10 @@ def main(argv: list[str] | None = None) -> int:
             # It has written unbuffered, and tidying up would add a twentieth to its time.
             os._exit(code)
         return code
+    if words[:1] == ["--shell"]:
+        from gatelist import seam
+
+        return seam.main(words[1:])
     from gatelist.cli.dispatch import run_command
 
     return run_command(words)

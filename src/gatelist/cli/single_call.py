@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from gatelist.catalog.view import AgentView
 from gatelist.guard.guard import Guard
 from gatelist.guard.native import call_native
+from gatelist.guard.stopping import Stopped
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.server import Server, State
 from gatelist.mcp.wire import Json, ServerError
@@ -86,8 +87,7 @@ class SingleCall(NamedTuple):
             text = skills.load(request)
         except SkillError as error:
             return Called(decision, str(error), is_error=True)
-        await self.guard.after(request.key, request.arguments, text)
-        return Called(decision, text)
+        return Called(decision, await self.guard.after(request.key, request.arguments, text))
 
     async def _call_server(self, view: AgentView) -> Called:
         server = view.servers.get(self.item.server)
@@ -130,10 +130,10 @@ class SingleCall(NamedTuple):
         if not decision.allowed:
             return Called(decision)
         try:
-            result = trim(await server.request(method, params))
-        except ServerError as error:
-            return Called(decision, str(error), is_error=True)
-        await self.guard.after(self.item.key, self.arguments, result)
+            result = trim(await self.guard.run(server.request(method, params)))
+        except (ServerError, Stopped) as error:
+            return Called(decision, self.guard.redacted(str(error)), is_error=True)
+        result = await self.guard.after(self.item.key, self.arguments, result)
         return Called(decision, _text_of(result), result.get("isError") is True, result)
 
 

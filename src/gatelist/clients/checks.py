@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from gatelist.clients.hook.event import SKILL_SHELL
 from gatelist.clients.install.commands import PROGRAM, Binding, Form, binding_of_line
 from gatelist.clients.install.enforcement import (
     Enforcement,
@@ -19,7 +20,7 @@ from gatelist.clients.install.enforcement import (
     settings_files,
 )
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, outer_settings, settings_folder
-from gatelist.clients.install.parts import further_pieces, result_readers
+from gatelist.clients.install.parts import box_users, further_pieces, result_readers
 from gatelist.clients.install.receipt import Receipt
 from gatelist.clients.install.settings import Settings, exact_text
 from gatelist.clients.install.trial import why_it_does_not_deny
@@ -167,8 +168,10 @@ def _hook_findings(
         else:
             yield "warning", f"{what} was written by hand, so it is not tried. {mend}", hook.source
         return
-    for other in map(wiring.hook_for, wiring.events):
-        if not other or other.matcher or (other.strength, other.binding) != _sound(binding):
+    for event, other in zip(wiring.events, map(wiring.hook_for, wiring.events), strict=True):
+        if not other and event == SKILL_SHELL:
+            yield level, f"{what} does not see the lines that a skill runs. {mend}", hook.source
+        elif not other or other.matcher or (other.strength, other.binding) != _sound(binding):
             message = f"{what} is not as gatelist wrote it, and may let calls by. {mend}"
             yield "error", message, (other or hook).source
             return
@@ -188,7 +191,17 @@ def _result_findings(
                 f"{what} needs each call's result, but {LAYOUTS[wired[0].client].title}'s hook "
                 f"is not wired to run after a call. {_mend(wired[0], portable=ci)}"
             )
-            yield "error" if ci else "warning", message, source
+            yield "error" if ci or what == "redact" else "warning", message, source
+    if wired and not any(each.sees_searches for each in wired):
+        rules = (rule for each in project.config.written for rule in each.rules_on("tools:read"))
+        for rule in islice((rule for rule in rules if rule.restricts and rule.paths), 1):
+            title, mend = LAYOUTS[wired[0].client].title, _mend(wired[0], portable=ci)
+            message = f"{title}'s search of a folder still shows this rule's files. {mend}"
+            yield "warning", message, rule.source
+    if wired and not any(each.has_seam for each in wired):
+        for source in islice(box_users(project), 1):
+            title, mend = LAYOUTS[wired[0].client].title, _mend(wired[0], portable=ci)
+            yield "error", f"{title}'s shell is not wired to start in the sandbox. {mend}", source
 
 
 def _trust_findings(project: Project) -> Iterator[WiringFinding]:

@@ -10,6 +10,10 @@ from gatelist.config.claude_tools import CLAUDE_TOOLS
 
 CLIENTS = ("claude", "codex", "gemini", "opencode")
 # The server under which `install` puts the gateway into a client.
+# What starts a client's shell in the box. Claude Code's shell prefix may have just one flag.
+SEAM_FLAG = "-EPmgatelist.seam"
+PORTABLE_SEAM = "gatelist --shell"
+SHELL_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 GATEWAY = "gatelist"
 # Where it puts the hook in a project.
 HOOK_FILES = {

@@ -35,6 +35,9 @@ class ServerSpec(NamedTuple):
     roots: bool = True
     lazy: bool = False
     env_file: tuple[str, ...] = ()
+    sandbox: bool = False
+    # With `sandbox`, whose box it runs in: a `project.BoxOwner`.
+    owner: Any = None
 
     @classmethod
     def from_entry(
@@ -58,13 +61,16 @@ class ServerSpec(NamedTuple):
             source=source,
             protocol=entry.get("protocol", "auto"),
             roots=entry.get("roots", True),
+            sandbox=entry.get("sandbox", False),
             lazy=entry.get("lazy", False),
             env_file=tuple(entry.get("env_file", ())),
         )
 
     def same_as(self, other: "ServerSpec") -> bool:
-        """Whether both define one server, wherever in the file they stand."""
-        return self._replace(source="") == other._replace(source="")
+        """Whether both define one server. One with no owner stands for it in any box."""
+        return self._replace(source="", owner=other.owner and self.owner) == other._replace(
+            source=""
+        )
 
     def usable(self, capabilities: dict[str, Any]) -> dict[str, Any]:
         """Those of a client's capabilities that this server may use."""

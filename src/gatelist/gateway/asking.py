@@ -11,7 +11,7 @@ from gatelist.guard.drivers import Passage
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, RpcError
 from gatelist.policy.decision import Cause, Decision, Verdict
-from gatelist.state.asks import Answer, Ask, Unanswered, ask_timeout
+from gatelist.state.asks import Answer, Ask, Unanswered, Unattended, ask_timeout
 
 ELICIT = "elicitation/create"
 APPROVER = "the client's user"
@@ -82,9 +82,11 @@ def question(ask: Ask) -> Json:
 
 
 def answer_from(response: object) -> Answer | None:
-    """None for what is no answer to the question."""
+    """None for what is no answer. A client with no person at it cancels every question."""
     if not isinstance(response, dict) or "action" not in response:
         return None
+    if response["action"] == "cancel":
+        raise Unattended("This needs approval, and the client closed the question unanswered.")
     content = response.get("content")
     standing = isinstance(content, dict) and content.get("scope") == "conversation"
     return Answer(response["action"] == "accept", "conversation" if standing else "once", APPROVER)

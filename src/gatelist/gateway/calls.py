@@ -11,6 +11,7 @@ from gatelist.gateway.request_state import RetryState
 from gatelist.gateway.targets import Refused, Resolver, Target, Unknown, tool_error
 from gatelist.guard.drivers import Passage
 from gatelist.guard.guard import Guard
+from gatelist.guard.stopping import cancelled_by
 from gatelist.mcp import wire
 from gatelist.mcp.wire import RpcError
 from gatelist.policy.decision import Cause
@@ -56,7 +57,8 @@ class _Call:
                 target, judged = await self._resolve_when_ready(), guard.builder
                 if not target.requests:
                     return self._proceed(target, judged)
-                passage = guard.begin(target.requests)
+                requests = map(guard.counted, target.requests) if state.counted else target.requests
+                passage = guard.begin([*requests])
             if decision := await asking.settle(passage, self._exchange, retries, state):
                 self._proceed(self._resolve_again(target, judged), guard.builder)
             elif decision is not None:
@@ -96,6 +98,11 @@ class _Call:
             raise RpcError("The servers changed while the call waited. Make it again.")
         return target
 
+    def _check_before_resending(self, old: Target, judged: RequestBuilder) -> None:
+        if stop := self._gateway.stop:
+            raise RpcError(cancelled_by(stop))
+        self._resolve_again(old, judged)
+
     def _proceed(self, target: Target, judged: RequestBuilder) -> None:
         exchange, state, retries = self._exchange, self._state, self._gateway.retries
         if target.result:
@@ -106,7 +113,7 @@ class _Call:
                 raise RpcError(message, wire.INVALID_PARAMS)
             parked.resume(exchange)
         else:
-            recheck = partial(self._resolve_again, target, judged)
+            recheck = partial(self._check_before_resending, target, judged)
             relay = Relay(exchange, target, recheck, self._guard, retries, state)
             # The answer to our own question is not the server's business.
             answers = None if state and state.asked else exchange.params.get("inputResponses")

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from functools import cached_property
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from gatelist.catalog import alias_table, pins
+from gatelist.catalog.requests import RequestBuilder
 from gatelist.catalog.view import AgentView
 from gatelist.config.servers import DEFAULT_START_TIMEOUT
 from gatelist.gateway.inbox import Inbox
@@ -16,15 +18,18 @@ from gatelist.gateway.offering import Offering
 from gatelist.gateway.protocol.client import Client
 from gatelist.gateway.protocol.exchange import SHUTTING_DOWN
 from gatelist.gateway.protocol.revisions import EVERY_CAPABILITY
+from gatelist.gateway.relay import Relay
 from gatelist.gateway.request_state import MemoryStore, Retries, StateStore
 from gatelist.gateway.telemetry import Telemetry
 from gatelist.guard.guard import Guard
+from gatelist.guard.stopping import cancelled_by, stop_on
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.server import Server, State
 from gatelist.mcp.subscriptions import LIST_FILTERS
 from gatelist.mcp.wire import Json, RpcError
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
+from gatelist.state.stops import POLL_INTERVAL, Stop, open_stops
 from gatelist.tools.skill_tool import TOOL_NAME, SkillTool
 
 # Once one server runs, clients wait this much longer for the rest, which may still join later.
@@ -58,6 +63,7 @@ class Gateway:
         states: StateStore | None = None,
         telemetry: Telemetry | None = None,
         latest: Callable[[], Project] | None = None,
+        is_revoked: Callable[[str], bool] | None = None,
     ) -> None:
         self.project = project
         self.policy = project.policy(agent, channel)
@@ -65,7 +71,7 @@ class Gateway:
         self.retries = Retries(states or MemoryStore(), self.policy.agent, self.policy.channel)
         self.telemetry = telemetry
         self.notifier = Notifier(self.spawn)
-        self.inbox = Inbox(self.notifier, self.spawn)
+        self.inbox = Inbox(self.notifier, self.spawn, self._redacted)
         self.serving = False
         self.pool = Pool(
             (),
@@ -76,7 +82,8 @@ class Gateway:
             on_message=self.inbox.receive,
         )
         self._guards: WeakKeyDictionary[Client, Guard] = WeakKeyDictionary()
-        self._latest = latest
+        self._latest, self._is_revoked = latest, is_revoked
+        self.stop: Stop | None = None  # a person's, as last seen
         self._prefix = prefix
         self._lock = pins.read_lock(project.lock_file)
         self._skills = SkillTool(project, self.policy)
@@ -102,7 +109,14 @@ class Gateway:
     def guard(self, client: Client) -> Guard:
         builder = self.offering.view.builder
         if (guard := self._guards.get(client)) is None:
-            guard = Guard(builder, self.surface, client.conversation, latest=self._latest)
+            guard = Guard(
+                builder,
+                self.surface,
+                client.conversation,
+                latest=self._latest,
+                holder=client.owner,
+                is_revoked=self._is_revoked,
+            )
             self._guards[client] = guard
             if self.telemetry:
                 guard.observer = self.telemetry.count_decision
@@ -127,6 +141,7 @@ class Gateway:
             raise RequiredMissing(self._refusal)
         self.serving = not self._refusal
         self._decided.set()
+        self.spawn(self._end_stopped_calls())
 
     async def started(self) -> None:
         await self._decided.wait()
@@ -209,6 +224,25 @@ class Gateway:
                         "server '%s' is still starting, so it will join later.", server.name
                     )
                 return
+
+    async def _end_stopped_calls(self) -> None:
+        stops = open_stops(self.project.state_dir)
+        while True:
+            await asyncio.sleep(POLL_INTERVAL)
+            self.stop = await stop_on(stops, [self.policy.agent])
+            for server in self.pool.servers if self.stop else ():
+                for call in (each for one in server.connections for each in one.callers()):
+                    if self.stop and isinstance(call, Relay):
+                        call.abort(cancelled_by(self.stop))
+
+    def _redacted(self, value: Json) -> Json:
+        redactor = (self._offering.view.builder if self._offering else self._early).redactor
+        return value if redactor is None else redactor.scrubbed(value)
+
+    @cached_property
+    def _early(self) -> RequestBuilder:
+        """For what servers say before the gateway serves."""
+        return RequestBuilder(self.project, self.policy)
 
     def _refreshing(self) -> list[tuple[Server, float]]:
         now = monotonic()

@@ -14,12 +14,14 @@ from gatelist.mcp import wire
 from gatelist.mcp.connection import Connection, Requester
 from gatelist.mcp.server import Server
 from gatelist.mcp.wire import Json, Message, RequestId, RpcError
+from gatelist.policy.errors import GatelistError
 
 MAX_QUESTIONS = 1024
 
 
 class Inbox:
-    def __init__(self, notifier: Notifier, spawn: Spawn) -> None:
+    def __init__(self, notifier: Notifier, spawn: Spawn, redacted: Callable[[Json], Json]) -> None:
+        self._redacted = redacted
         # Where there is just one client, it gets what servers send outside any call.
         self.sole_client: Client | None = None
         self._notifier, self._spawn = notifier, spawn
@@ -30,6 +32,12 @@ class Inbox:
     ) -> None:
         """A notification of an unknown kind is dropped: nothing says what it is about."""
         method, params = message.method or "", message.params or {}
+        try:
+            params = self._redacted(params)
+        except GatelistError as error:
+            if message.id is not None:
+                connection.post(wire.error(message.id, RpcError(f"It cannot be relayed: {error}")))
+            return
         if message.id is not None:
             ask = partial(self._ask, server, method, params, _about(connection, caller))
             self._requested(connection, message.id, ask)
@@ -117,7 +125,10 @@ def _about(connection: Connection, caller: Requester | None) -> list[Relay]:
     if isinstance(caller, Relay):
         return [caller]
     calls = [call for call in reversed(connection.callers()) if isinstance(call, Relay)]
+    # A server may go on with a call that was cancelled, and ask about that one.
+    former = [call for call in connection.former_callers() if isinstance(call, Relay)]
     # Where nobody has a token, a client that never came back for its call must not block the rest.
     calls = [call for call in calls if call.request.client.owner or not call.parked] or calls
-    clients = {call.request.client.owner or call.request.client for call in calls}
+    former = [call for call in former if call.request.client.owner or not call.parked]
+    clients = {call.request.client.owner or call.request.client for call in (*calls, *former)}
     return calls if len(clients) == 1 else []

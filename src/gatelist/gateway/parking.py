@@ -14,7 +14,9 @@ class Parking:
     def __init__(self, call: Parked, retries: Retries, state: RetryState | None) -> None:
         self._call, self._retries = call, retries
         self._name = os.urandom(16).hex()
-        self._state = RetryState(approvers=state.approvers if state else {}, parked=self._name)
+        self._state = RetryState(
+            approvers=state.approvers if state else {}, parked=self._name, counted=True
+        )
         self._questions: dict[str, tuple[Json, asyncio.Future[Json]]] = {}
         self._numbers = itertools.count(1)
         self._outcome: Callable[[], None] | None = None

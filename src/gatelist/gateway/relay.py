@@ -6,6 +6,7 @@ Either is put to the client in the way of the client's revision.
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Raw
@@ -14,10 +15,11 @@ from gatelist.gateway.parking import Parking
 from gatelist.gateway.protocol import revisions
 from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.gateway.request_state import INPUT_TIMEOUT, Parked, Retries, RetryState
-from gatelist.gateway.targets import Target
-from gatelist.guard.guard import Guard
+from gatelist.gateway.targets import Target, tool_error
+from gatelist.guard.guard import Guard, withheld
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, RpcError, ServerError, TurnedAway
+from gatelist.policy.errors import GatelistError
 
 MAX_INPUT_ROUNDS = 32
 # The pause before a retry for which the server wants no input, only time.
@@ -90,10 +92,19 @@ class Relay:
         if self._parking:
             self._parking.close()
 
+    def abort(self, reason: str) -> None:
+        self.cancel()
+        if self.request.method == "tools/call":
+            self.request.reply(tool_error(reason))
+        else:
+            self.request.fail(RpcError(reason))
+
     def on_progress(self, params: Json) -> None:
         token = wire.object_at(self.request.params, "_meta").get("progressToken")
         if token is not None:
-            self.request.notify("notifications/progress", {**params, "progressToken": token})
+            with suppress(GatelistError):
+                params = {**self._guard.redacted(params), "progressToken": token}
+                self.request.notify("notifications/progress", params)
 
     def on_error(self, error: ServerError) -> None:
         if self._parking and self._parking.holds(partial(self.on_error, error)):
@@ -110,7 +121,10 @@ class Relay:
                 self.request.spawn(self._gather_input(revisions.visits_as_input(visits)))
                 return
         revisions.recode(error, self.request.method, self.connection.modern, self.request.modern)
-        self.request.fail(error)
+        try:
+            self.request.fail(RpcError.from_json(self._guard.redacted(error.to_json())))
+        except GatelistError as failure:
+            self.request.fail(RpcError(withheld(failure)))
 
     def on_result(self, result: Raw) -> None:
         if self._parking and self._parking.holds(partial(self.on_result, result)):
@@ -160,7 +174,8 @@ class Relay:
     def _deliver(self, raw: Raw) -> None:
         request, target, guard = self.request, self._target, self._guard
         from_modern = self.connection.modern
-        if target.trim or request.version < revisions.ALL_CONTENT_SINCE or _hooked(guard, target):
+        is_read = target.trim or guard.builder.redactor or _hooked(guard, target)
+        if is_read or request.version < revisions.ALL_CONTENT_SINCE:
             result: Json = wire.decode(raw)
         elif from_modern or request.modern:
             result = wire.decode_members(raw)  # the bulk of it stays unparsed
@@ -169,7 +184,7 @@ class Relay:
             return
         kind = wire.parsed(result.get("resultType", "complete")) if from_modern else "complete"
         if kind == "input_required" and request.method in revisions.RETRIABLE:
-            request.spawn(self._gather_input(wire.decode(raw)))
+            request.spawn(self._gather_input(_redacted_but_for_state(guard, wire.decode(raw))))
         elif kind == "complete":
             result = revisions.result_for(request.version, result, from_modern)
             conclude(guard, request, target, target.trim(result) if target.trim else result)
@@ -189,7 +204,7 @@ class Relay:
         if request.modern:
             result["_meta"] = wire.object_at(result, "_meta")
             approvers = self._state.approvers if self._state else {}
-            state = RetryState(approvers=approvers, upstream=upstream)
+            state = RetryState(approvers=approvers, upstream=upstream, counted=True)
             await self._retries.require_input(request, result, state)
             return
         self._rounds += 1
@@ -210,8 +225,12 @@ class Relay:
 
 
 def conclude(guard: Guard, request: Exchange, target: Target, result: Json) -> None:
-    """Answer a call that has run, once its `after_tool` hooks have."""
+    """Answer a call that has run, without its secrets, once its `after_tool` hooks have run."""
     cacheable = request.method in revisions.CACHEABLE
+    try:
+        result = guard.redacted(result)
+    except GatelistError as error:
+        raise RpcError(withheld(error)) from error
 
     async def after_hooks() -> None:
         for each in target.requests:
@@ -223,6 +242,11 @@ def conclude(guard: Guard, request: Exchange, target: Target, result: Json) -> N
         request.spawn(after_hooks())
     else:
         request.reply(result, cacheable=cacheable)
+
+
+def _redacted_but_for_state(guard: Guard, result: Json) -> Json:
+    """The server's own state goes back to it as it is, and no client sees it."""
+    return {**guard.redacted(result), "requestState": result.get("requestState")}
 
 
 def _hooked(guard: Guard, target: Target) -> bool:

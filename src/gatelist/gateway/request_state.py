@@ -30,6 +30,8 @@ class RetryState(msgspec.Struct):
     upstream: str | None = None
     # A call that a legacy server keeps open.
     parked: str | None = None
+    # An earlier round has reached the server, and has taken the call's places in the limits.
+    counted: bool = False
 
 
 class StateStore(Protocol):

@@ -31,6 +31,7 @@ Observer = Callable[[Caller, Decision], None]  # hears each logged decision, on 
 
 class Guard:
     """With no `conversation`, limits for one count for the `holder`, or else for this process.
+    `is_revoked` says, after a wait, whether the holder has lost its right to call.
 
     `latest` gives the project as it is now, and may block; without it the project is a snapshot.
     `cwd` is where relative paths start for a request that does not say. `gateway_agent` is the
@@ -47,6 +48,7 @@ class Guard:
         cwd: str | None = None,
         gateway_agent: str | None = None,
         holder: str = "",
+        is_revoked: Callable[[str], bool] | None = None,
     ) -> None:
         policy = builder.policy
         # A surface that learns more of its servers puts another builder here.
@@ -56,7 +58,7 @@ class Guard:
         self._latest = latest
         self._cwd = cwd
         self._gateway_agent = gateway_agent
-        self._holder = holder
+        self._holder, self._is_revoked = holder, is_revoked
         self._stops = open_stops(builder.project.state_dir)
         self._agents = (*policy.via, policy.agent)
         self._log = open_log(builder.project.state_dir)
@@ -104,6 +106,10 @@ class Guard:
         passage.detach()
         return passage.decision or self.decide(refused)
 
+    def needs_a_box(self, request: Request) -> bool:
+        """Whether its verdict counts on the sandbox, so that it may not run without one."""
+        return self._build(self.builder, request).boxed
+
     def counted(self, request: Request) -> Request:
         """The request, for a call that has taken its places in the limits already."""
         return request._replace(counted=(*request.counted, *(q.name for q in self.policy.quotas)))
@@ -148,7 +154,14 @@ class Guard:
     def _build(self, builder: RequestBuilder, request: Request) -> Request:
         if request.cwd is None and self._cwd:
             request = request._replace(cwd=os.path.abspath(self._cwd))
-        return builder.build(request, self.caller)
+        request = builder.build(request, self.caller)
+        if request.key != "tools:bash":
+            return request
+        if not any("sandbox" in layer.data for layer in builder.policy.layers):
+            return request._replace(boxed=False)
+        from gatelist.guard.boxing import placed
+
+        return placed(request, builder)
 
     def _perform(self, action: actions.Action, deadline: Deadline | None) -> object:
         """With no deadline it may not wait."""
@@ -189,6 +202,8 @@ class Guard:
             case actions.KeepApproval(rules, approver, seconds):
                 self._settler().keep(rules, approver, seconds)
             case actions.DecideAgain(request):
+                if self._is_revoked and self._is_revoked(self._holder):
+                    request = request.refused("The token was revoked while the call waited.")
                 return self.refresh().decide(request)
             case actions.LeaveGrant(request, approver):
                 self._grant(request, approver)
@@ -224,6 +239,11 @@ class Guard:
         from gatelist.guard.settling import Settler  # which imports SQLAlchemy
 
         return Settler(self.project, self.caller)
+
+
+def withheld(error: Exception) -> str:
+    """What the model gets in place of a result that could not be redacted."""
+    return f"The call ran, but its result is withheld, as it could not be checked: {error}"
 
 
 def _event(event: str, request: Request, **more: object) -> dict[str, object]:

@@ -2,14 +2,18 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-from gatelist.guard.guard import Guard
+from gatelist.guard.boxing import is_to_be_boxed
+from gatelist.guard.guard import Guard, withheld
+from gatelist.guard.stopping import Stopped
 from gatelist.inventory.disk import Disk
 from gatelist.policy.arguments import path_arguments
+from gatelist.policy.box import Approved
 from gatelist.policy.decision import Cause, Decision
-from gatelist.policy.errors import suggest
+from gatelist.policy.errors import GatelistError, suggest
 from gatelist.policy.paths import absolute
 from gatelist.policy.request import Request
 from gatelist.state.asks import Asker
@@ -46,20 +50,40 @@ async def call_native(
             guard.refuse(Request(key, arguments).refused(str(error), cause=Cause.MISTAKE))
         )
     folder = os.path.join(guard.project.root, cwd) if cwd else str(guard.project.root)
-    decision = await guard.check(Request(key, arguments, folder), asker=asker)
+    request = Request(key, arguments, folder, boxed=name == "bash")
+    decision = await guard.check(request, asker=asker)
     if not decision.allowed:
         return _refused(decision)
     gate = _Gate(guard, decision, arguments, folder, asker)
     workspace = Workspace(folder, gate.locate, gate.may_show, gate.check_redirect, limits)
     try:
-        text, is_error = await run_tool(name, arguments, workspace), False
-    except ToolError as error:
+        if request.boxed and is_to_be_boxed(guard.policy, arguments["command"]):
+            workspace = workspace._replace(box=_box(guard, request, decision))
+        text, is_error = await guard.run(run_tool(name, arguments, workspace)), False
+    except (ToolError, Stopped) as error:
         text, is_error = str(error), True
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", key)
         text, is_error = f"{name} failed: {error!r}", True
-    await guard.after(key, arguments, {"text": text, "is_error": is_error}, folder)
+    try:
+        result: dict[str, Any] = {"text": text, "is_error": is_error}
+        text = (await guard.after(key, arguments, result, folder))["text"]
+    except GatelistError as error:
+        text, is_error = withheld(error), True
     return NativeResult(text, is_error, gate.decision)
+
+
+def _box(guard: Guard, request: Request, decision: Decision) -> Callable[..., Any]:
+    from gatelist.sandbox.entry import boxed_command
+
+    return partial(
+        boxed_command,
+        guard.project,
+        guard.policy,
+        conversation=guard.caller.conversation,
+        approved=Approved.by([decision]),
+        insists=guard.needs_a_box(request),
+    )
 
 
 def _completed(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -207,7 +207,8 @@ class _Stages:
         for part in self._parts:
             now: Decision = yield actions.DecideAgain(part.request)
             if now.is_stricter_than(part.first):
-                reason = f"The policy changed while the call waited. {now.reason}"
+                is_change = now.trail[0].cause is not Cause.SURFACE
+                reason = "The policy changed while the call waited. " * is_change + now.reason
                 self._deny(part, Cause.CHANGE, reason, now.source)
                 return
         yield from self.check_stop()

@@ -91,6 +91,7 @@ class Connection:
         self._on_message = on_message
         self._loop = asyncio.get_running_loop()
         self._pending: dict[RequestId, _Pending] = {}
+        self._abandoned: dict[RequestId, tuple[Requester, float]] = {}
         self._last_id = 0
         self._sweep_due = False
         self._paused = False
@@ -149,7 +150,10 @@ class Connection:
 
     def cancel(self, id: RequestId, reason: str = "The caller went away.") -> None:
         # A handshake must not be cancelled.
-        if self._pending.pop(id, None) and self.serving:
+        if (pending := self._pending.pop(id, None)) and self.serving:
+            self._abandoned[id] = pending.caller, self._loop.time() + pending.timeout
+            while len(self._abandoned) > MAX_REQUESTS_IN_FLIGHT:
+                del self._abandoned[next(iter(self._abandoned))]
             params = {"requestId": id, "reason": reason}
             self.post(wire.notification("notifications/cancelled", params))
 
@@ -162,6 +166,12 @@ class Connection:
     def callers(self) -> list[Requester]:
         """Those who wait for an answer, oldest first."""
         return [pending.caller for pending in self._pending.values()]
+
+    def former_callers(self) -> list[Requester]:
+        """Those of cancelled requests, on which the server may work for one more timeout."""
+        now = self._loop.time()
+        self._abandoned = {id: each for id, each in self._abandoned.items() if each[1] > now}
+        return [caller for caller, _ in self._abandoned.values()]
 
     def pause(self, paused: bool) -> None:
         self._paused = paused
@@ -247,6 +257,7 @@ class Connection:
     def _answered(self, message: Message, data: bytes) -> None:
         pending = self._pending.get(message.id or 0)
         if pending is None:
+            self._abandoned.pop(message.id or 0, None)
             is_late = isinstance(message.id, int) and 0 < message.id <= self._last_id
             if not is_late:
                 self._strayed(data)

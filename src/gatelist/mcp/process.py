@@ -90,15 +90,33 @@ def _spawn(spec: ServerSpec) -> "subprocess.Popen[bytes]":
             f"server '{spec.name}' did not start: command '{spec.command}' {fault}."
         )
     try:
-        return subprocess.Popen(
-            [program, *spec.args],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            cwd=spec.cwd,
-            env=environment,
-            start_new_session=True,
-        )
+        with _starting(spec, [program, *spec.args], environment) as (argv, descriptors, variables):
+            return subprocess.Popen(
+                argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                cwd=spec.cwd,
+                env=variables,
+                start_new_session=True,
+                pass_fds=descriptors,
+            )
     except (OSError, ValueError) as error:
         raise GatelistError(f"server '{spec.name}' did not start: {error}.") from error
+
+
+@contextmanager
+def _starting(
+    spec: ServerSpec, argv: list[str], variables: dict[str, str]
+) -> Iterator[tuple[list[str], list[int], dict[str, str] | None]]:
+    if not spec.sandbox:
+        yield argv, [], variables
+        return
+    if spec.owner is None:
+        raise ValueError("it has sandbox: true, and no agent may use it")
+    from gatelist.sandbox.entry import boxed_command
+
+    project, policy = spec.owner.project, spec.owner.policy
+    with boxed_command(project, policy, argv, variables, server_variables=spec.env) as boxed:
+        yield boxed.argv, [boxed.descriptor], None

@@ -20,7 +20,7 @@ class SavedCatalog:
 
     def __init__(self, spec: ServerSpec, state_dir: Path) -> None:
         self._name = spec.name
-        identity = repr(spec._replace(source="", start_timeout=0, call_timeout=0))
+        identity = repr(spec._replace(source="", owner=None, start_timeout=0, call_timeout=0))
         digest = sha256(identity.encode(errors="replace")).hexdigest()[:32]
         self._file = state_dir / "catalogs" / f"{digest}.json"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gatelist.policy.confinement import BASH, Closure, block_of, granted, names_more_than_hosts
-from gatelist.policy.decision import Verdict
+from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.keys import parse_key
 from gatelist.policy.paths import PathPatterns, normalise, within
 from gatelist.policy.policy import Policy
@@ -43,6 +43,17 @@ class Approved(NamedTuple):
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()  # the ids of asks that are on every path
+
+    @classmethod
+    def by(cls, decisions: Iterable[Decision]) -> "Approved":
+        """For a line that will run, and so has had each of its asks approved."""
+        asks = [step for each in decisions for step in each.trail if step.verdict is Verdict.ASK]
+        named = [step.opens for step in asks if step.opens]
+        return cls(
+            tuple(path for path, is_changed in named if not is_changed),
+            tuple(path for path, is_changed in named if is_changed),
+            tuple(step.rule_id for step in asks if step.rule_id and not step.opens),
+        )
 
 
 class _PathRules(NamedTuple):

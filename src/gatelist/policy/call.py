@@ -53,6 +53,7 @@ class Call:
         self.arguments = arguments
         self.cwd = cwd
         self.around = around
+        self.boxed = False
         self._lines = command_arguments(arguments)
         self._typed = find_paths(arguments)
         if (self._lines or self._typed.values) and not isinstance(around.files, Snapshot):
@@ -220,6 +221,7 @@ class Call:
         """Each redirection to a file, as the call of `write` that it amounts to."""
         for target in dict.fromkeys(path for each in self.commands for path in each.redirects):
             write = Call(WRITE, {} if target is None else {"path": target}, self.cwd, self.around)
+            write.boxed = self.boxed
             if target is None:
                 write.unreadable = "it writes to a computed path"
             yield write

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from gatelist.policy.decision import Verdict
 from gatelist.policy.patterns import match_any
 from gatelist.policy.profile import Profile
-from gatelist.policy.rules import Rule
-from gatelist.policy.rules import _host_pattern as host_pattern
+from gatelist.policy.rules import Rule, host_pattern
 from gatelist.policy.sandbox_schema import SANDBOX_MODES
 
 BASH = "tools:bash"

@@ -31,6 +31,7 @@ class Cause(StrEnum):
     STOP = "stop"
     LIMIT = "limit"
     MASK = "mask"  # the call would write one that `redact` has made
+    SANDBOX = "sandbox"
     HOOK = "hook"
     APPROVAL = "approval"
     CHANGE = "change"  # of the policy, while the call waited
@@ -48,6 +49,8 @@ class Step(NamedTuple):
     # What a standing approval of this ask is stored under. Empty where none may lift it.
     rule_id: str = ""
     cause: Cause = Cause.RULE
+    # The file that an ask is about, and whether it is to change. An approval opens it in the box.
+    opens: tuple[str, bool] | None = None
     would: Verdict | None = None  # what a layer in observe mode would have said
 
     def observed(self) -> "Step":
@@ -98,7 +101,7 @@ class Decision(NamedTuple):
         return max(noted, key=STRICTNESS.__getitem__) if noted else None
 
     def to_dict(self) -> dict[str, object]:
-        trail = [step._asdict() for step in self.trail]
+        trail = [{k: v for k, v in s._asdict().items() if k != "opens"} for s in self.trail]
         return {**self._asdict(), "trail": trail, "would": self.would}
 
     def noting(self, steps: Iterable[Step]) -> "Decision":

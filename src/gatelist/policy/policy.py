@@ -115,6 +115,8 @@ class Policy:
             item = parse_key(key)
             facts = self._skill_facts(item.name, request.skill) if item.kind is Kind.SKILL else None
             traits = Traits(read_only=bool(request.read_only), bookkeeping=request.bookkeeping)
+            if request.boxed:
+                traits = traits._replace(boxed=True)
             trail = self.judge(item, traits, facts, request.arguments, request.cwd)
         except Exception as error:  # noqa: BLE001
             reason = f"the call cannot be checked: {error}"
@@ -149,6 +151,7 @@ class Policy:
         if arguments is None:
             return [step for layer in self.layers for step in layer.judge(item, traits, None)]
         call = self.call_of(item, arguments, cwd)
+        call.boxed = traits.boxed
         trail = self._judge_whole(call, traits)
         if _worst(trail) and (looking := call.with_looks_as_paths()):
             trail = min(trail, self._judge_whole(looking, traits), key=_worst)
@@ -170,6 +173,21 @@ class Policy:
             cwd = self.around.folder_of(item)
         start = self.around.root if cwd is None else posixpath.join(self.around.root, fspath(cwd))
         return Call(item, arguments, start, self.around)
+
+    @property
+    def closes_paths(self) -> bool:
+        """Whether a search of a folder may meet a file that it is not to show."""
+        keys = (READ.key, "tools:grep")
+        rules = (rule for layer in self.layers for key in keys for rule in layer.rules_on(key))
+        return any(rule.paths for rule in rules) or self._limits_skills
+
+    def closes(self, path: str) -> bool:
+        """Whether the rules of `read` keep the agent from an absolute path, with or without it."""
+        call = self.call_of(READ, {"path": path}, None)
+        steps = (
+            s for each in self.layers for s in each.path_limits(READ, call, call.spellings(path))
+        )
+        return any(step.verdict is not Verdict.ALLOW for step in steps)
 
     def _judge_writes(self, call: Call) -> Iterator[Step]:
         for write in call.redirections():

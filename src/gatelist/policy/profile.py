@@ -10,7 +10,7 @@ from gatelist.policy.call import WRITE, Call, Subject
 from gatelist.policy.decision import STRICTNESS, Cause, Step, Verdict
 from gatelist.policy.keys import Item, Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
-from gatelist.policy.patterns import Patterns, literal_prefix
+from gatelist.policy.patterns import Patterns, is_literal, literal_prefix
 from gatelist.policy.rules import Rule, by_path_alone
 from gatelist.policy.schema import with_defaults
 from gatelist.policy.surroundings import Hook, Traits
@@ -19,6 +19,7 @@ DEFAULT_HOOK_TIMEOUT = 10.0
 PLAN_TOOLS = (*READ_ONLY_TOOLS, "web_fetch")
 EDIT_KEYS = ("tools:write", "tools:edit")
 _REMEMBERED = 256
+_IsHeld = Callable[[Rule, Call], bool]
 # What `observe` lifts: these fields, and these lists of the other blocks. All else holds.
 _LIMITING_FIELDS = ("tools", "plugins", "rules", "limits", "sandbox")
 _LIMITING_LISTS = ("disabled", "allowed", "categories", "required", "on_missing")
@@ -160,7 +161,7 @@ class Profile:
         for path in paths if rules else ():
             first = next((r for r in rules if not r.paths or r.covers(path, call.around)), None)
             if first and first.restricts:
-                yield self._step(item, f"path {call.shown(path)}", _by(first))
+                yield self._step(item, f"path {call.shown(path)}", _by(first), path)
 
     def _by_rules(
         self, rules: Sequence[Rule], item: Item, call: Call, by_lists: _Finding
@@ -169,16 +170,16 @@ class Profile:
             by_path=any(rule.paths for rule in rules), by_host=any(rule.hosts for rule in rules)
         )
         steps = [
-            self._step(item, call.describe(subject), finding)
+            self._step(item, call.describe(subject), finding, subject.path)
             for subject in subjects
-            for finding in _findings(rules, call, subject, by_lists)
+            for finding in _findings(rules, call, subject, by_lists, self._box_holds)
         ]
         return list(dict.fromkeys(steps))
 
     def doubt_writes(self, call: Call) -> list[Step]:
         """An unreadable line may hold a redirection to any path."""
         for rule in self.rules_on(WRITE.key):
-            if rule.restricts and rule.paths:
+            if rule.restricts and rule.paths and not self._box_holds(rule, call):
                 reason = (
                     f"the line cannot be checked, because {call.unreadable}; see the rule on {rule}"
                 )
@@ -186,7 +187,17 @@ class Profile:
                 return [self._step(WRITE, call.item.key, doubt)]
         return []
 
-    def _step(self, item: Item, subject: str, finding: _Finding) -> Step:
+    def _box_holds(self, rule: Rule, call: Call) -> bool:
+        """Whether the call's sandbox keeps its programs from all the paths of the rule."""
+        if not call.boxed or rule.when.keys() != {"path"}:
+            return False
+        share = (self.owner or self).data.get("sandbox", {}).get("share", {})
+        return not any(
+            not is_literal(entry) or rule.touches(entry, call.around)
+            for entry in (*share.get("read", ()), *share.get("write", ()))
+        )
+
+    def _step(self, item: Item, subject: str, finding: _Finding, path: str | None = None) -> Step:
         verdict, reason, source, cause, rule = finding
         rule_id = ""
         if verdict is Verdict.ASK and self.mode == "dont_ask":
@@ -197,7 +208,9 @@ class Profile:
                 source = self.locate("permission_mode")
             else:
                 rule_id = f"{self.label}: {rule}"
-        return Step(self.label, subject, verdict, reason, source, rule_id, cause)
+        is_named = path and verdict is Verdict.ASK and cause is not Cause.DOUBT
+        opens = (path, item.key in EDIT_KEYS) if path and is_named else None
+        return Step(self.label, subject, verdict, reason, source, rule_id, cause, opens)
 
 
 def _fits_a_plan(item: Item, traits: Traits) -> bool:
@@ -222,7 +235,7 @@ def _possible(rules: Sequence[Rule], unmatched: _Finding) -> list[_Finding]:
 
 
 def _findings(
-    rules: Sequence[Rule], call: Call, subject: Subject, unmatched: _Finding
+    rules: Sequence[Rule], call: Call, subject: Subject, unmatched: _Finding, is_held: _IsHeld
 ) -> list[_Finding]:
     """The first rule that holds and, if the shell line leaves that in doubt, the doubt."""
     doubt, cited = call.unreadable, None
@@ -238,7 +251,8 @@ def _findings(
             reason = f"{error}, so the rule on {rule} denies"
             return [_by(rule)._replace(verdict=Verdict.DENY, reason=reason)]
     if doubt and first.verdict is not Verdict.DENY:
-        return [*_doubting(rules, call, subject, doubt, cited), first]
+        open_to_doubt = [rule for rule in rules if not is_held(rule, call)]
+        return [*_doubting(open_to_doubt, call, subject, doubt, cited), first]
     return [first]
 
 

@@ -34,6 +34,7 @@ class Request(NamedTuple):
     # Another view of a request that stands beside it. It gets a row only if it objects.
     implied: bool = False
     counted: tuple[str, ...] = ()  # the quotas in which the call has its place already
+    boxed: bool = False  # the surface will run this shell line in the agent's sandbox
     caller: Caller = NOBODY
 
     def refused(self, reason: str, source: str = "", cause: Cause = Cause.SURFACE) -> "Request":

@@ -8,7 +8,7 @@ from gatelist.policy.arguments import normal_host
 from gatelist.policy.call import Call, Subject
 from gatelist.policy.checkouts import checkouts_holding
 from gatelist.policy.decision import Verdict
-from gatelist.policy.paths import PathPatterns
+from gatelist.policy.paths import PathPatterns, absolute, normalise
 from gatelist.policy.patterns import Patterns, matches_everything
 from gatelist.policy.surroundings import Surroundings
 from gatelist.policy.values import ValueCondition
@@ -31,7 +31,7 @@ class Rule:
         self.paths = (
             PathPatterns(when["path"], restricts=self.restricts) if "path" in when else None
         )
-        self.hosts = Patterns(map(_host_pattern, when["host"])) if "host" in when else None
+        self.hosts = Patterns(map(host_pattern, when["host"])) if "host" in when else None
         self.args = {
             name: ValueCondition(name, tests, restricts=self.restricts)
             for name, tests in sorted(when.get("args", {}).items())
@@ -96,6 +96,11 @@ class Rule:
             path for root in roots if self.paths for path in self.paths.starts(root, around.files)
         ]
 
+    def touches(self, typed: str, around: Surroundings) -> bool:
+        """Whether the path condition may hold for a file or a folder, or for something in it."""
+        path = normalise(absolute(typed, around.root, around.files))
+        return self.covers(path, around) or around.files.is_dir(path)
+
     def _command_holds(self, call: Call, subject: Subject) -> bool:
         if not self.commands:
             return True
@@ -138,7 +143,7 @@ def by_path_alone(rules: Iterable[Rule]) -> list[Rule]:
     return found
 
 
-def _host_pattern(pattern: str) -> str:
+def host_pattern(pattern: str) -> str:
     # A pattern such as 10.*.1 is no address, and stays as it is.
     with suppress(ValueError):
         return normal_host(pattern)

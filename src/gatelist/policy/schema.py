@@ -95,6 +95,7 @@ SERVER = record(
         "protocol": choice("auto", "legacy").about("legacy: always begin with initialize."),
         "roots": FLAG.about("false: do not tell the server the client's roots."),
         "lazy": FLAG.about("true: list it from its saved catalog, and start it at its first call."),
+        "sandbox": FLAG.about("true: run its command in the sandbox of the agent that uses it."),
         "start_timeout": POSITIVE.about("Seconds."),
         "call_timeout": POSITIVE.about("Seconds."),
         "disabled": FLAG,

@@ -17,6 +17,7 @@ class Traits(NamedTuple):
     plugin: str = ""
     read_only: bool = False  # an MCP tool that says readOnlyHint
     bookkeeping: bool = False
+    boxed: bool = False
 
 
 class SkillFacts(NamedTuple):

@@ -102,11 +102,19 @@ def _without_a_box(
     order: Launch, error: Exception, back_end: BackEnd, private: str, cwd: str, unblocked: set[int]
 ) -> NoReturn:
     missing = None if back_end.is_begun else back_end.missing(private)
-    if not (missing and order.optional):
-        _leave(NOT_STARTED, f"The command did not run: {missing or error}")
-    _tell([f"This command runs with NO sandbox, as sandbox.mode is auto and {missing}"])
+    if not missing:
+        _leave(NOT_STARTED, f"The command did not run: {error}")
     os.chdir(cwd)
-    _become(order.argv, order.variables, unblocked)
+    signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
+    launch_without_a_box(order, missing)
+
+
+def launch_without_a_box(order: Launch, missing: str) -> NoReturn:
+    """Where the machine can have none. Only `auto` goes on."""
+    if not order.optional:
+        _leave(NOT_STARTED, f"The command did not run: {missing}")
+    _tell([f"This command runs with NO sandbox, as sandbox.mode is auto and {missing}"])
+    _become(order.argv, order.variables, set())
 
 
 def _become(argv: Sequence[str], variables: Mapping[str, str], unblocked: set[int]) -> NoReturn:

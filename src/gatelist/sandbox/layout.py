@@ -77,3 +77,10 @@ def ancestors(path: str) -> Iterator[str]:
 def region_of(path: str, regions: Mapping[str, Region]) -> tuple[str, Region]:
     start = path if path in regions else next(each for each in ancestors(path) if each in regions)
     return start, regions[start]
+
+
+class BoxedCommand(NamedTuple):
+    """Start `argv` with this process's own variables, and hand it the descriptor."""
+
+    argv: list[str]
+    descriptor: int

@@ -54,9 +54,15 @@ class Tokens:
 
     def find(self, secret: str) -> Token | None:
         """None for a token that is unknown, revoked or expired."""
+        return self._live(tokens.c.digest == _digest(secret))
+
+    def is_live(self, id: str) -> bool:
+        return self._live(tokens.c.id == id) is not None
+
+    def _live(self, named: sa.ColumnElement[bool]) -> Token | None:
         live = sa.or_(tokens.c.expires.is_(None), tokens.c.expires > self._database.now())
-        query = sa.select(*_COLUMNS).where(tokens.c.digest == _digest(secret), live)
-        return next((Token(*row) for row in self._database.run(query)), None)
+        rows = self._database.run(sa.select(*_COLUMNS).where(named, live))
+        return next((Token(*row) for row in rows), None)
 
     def all(self) -> list[Token]:
         query = sa.select(*_COLUMNS).order_by(tokens.c.created)

@@ -20,7 +20,16 @@ from gatelist.state.audit.redact import mask
 _MODES = ("plan", "dont_ask", "default", "accept_edits", "bypass", "observe")
 _TRUST = ("untrusted", "community", "verified")
 # By exclusion, so that a field that is added later counts.
-_HARMLESS_FIELDS = ("name", "root", "source", "start_timeout", "call_timeout", "protocol", "lazy")
+_HARMLESS_FIELDS = (
+    "name",
+    "root",
+    "source",
+    "start_timeout",
+    "call_timeout",
+    "protocol",
+    "lazy",
+    "owner",
+)
 _SERVER_FIELDS = [field for field in ServerSpec._fields if field not in _HARMLESS_FIELDS]
 
 
@@ -94,6 +103,8 @@ def _server(
         yield NotedChange(f"the server {after.name} is new: {runs}", after.source)
         return
     was, now = _definition(old, before), _definition(new, after)
+    if after.sandbox:
+        was["sandbox"] = now["sandbox"]
     if changed := [field for field in _SERVER_FIELDS if was[field] != now[field]]:
         # Names only: the values of `env` and `headers` may be secrets.
         message = f"the server {after.name} changes its {' and '.join(changed)}: {runs}"

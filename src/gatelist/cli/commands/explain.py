@@ -29,12 +29,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--read-only", action="store_true", help="take the MCP tool to say readOnlyHint"
     )
+    parser.add_argument(
+        "--boxed", action="store_true", help="take a shell line to run in the sandbox"
+    )
     add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     question = read_question(args)
     request = Request(question.item.key, question.arguments, args.cwd, args.read_only or None)
+    request = request._replace(boxed=args.boxed)
     decision = RequestBuilder(question.project, question.policy).decide(request)
     if args.json:
         print_json(decision.to_dict())

@@ -27,18 +27,39 @@ _OPENCODE_FIELDS = {
 class HookReply(NamedTuple):
     verdict: Verdict
     message: str = ""
+    # In place of the call's arguments or, once it has run, of its result.
+    changed: Any = None
 
-    @property
-    def output(self) -> str:
+    def output(self, event: "Event") -> str:
         """For standard output, where the call is not denied."""
-        if self.verdict is Verdict.ALLOW:
+        if self.verdict is Verdict.ALLOW and self.changed is None:
             return ""
-        output = {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "ask",
-            "permissionDecisionReason": f"gatelist: {self.message[:2000]}",
-        }
-        return json.dumps({"hookSpecificOutput": output}) + "\n"
+        if event.client == "opencode":
+            return json.dumps(self.changed) + "\n"
+        reply = self._on_result(event) if event.is_result else self._on_call(event)
+        return json.dumps(reply) + "\n"
+
+    def _on_call(self, event: "Event") -> Json:
+        output: dict[str, Any] = {"hookEventName": event.name}
+        if self.verdict is Verdict.ASK:
+            output["permissionDecision"] = "ask"
+            output["permissionDecisionReason"] = f"gatelist: {self.message[:2000]}"
+        elif event.client == "codex":
+            output["permissionDecision"] = "allow"  # which skips none of its own checks
+        if self.changed is not None:
+            output["tool_input" if event.client == "gemini" else "updatedInput"] = self.changed
+        return {"hookSpecificOutput": output}
+
+    def _on_result(self, event: "Event") -> Json:
+        result = self.changed
+        if event.client == "claude":
+            name = "updatedMCPToolOutput" if event.tool.startswith("mcp__") else "updatedToolOutput"
+            return {"hookSpecificOutput": {"hookEventName": event.name, name: result}}
+        # These two can only hold a result back, and show the model the reason instead.
+        if event.client == "gemini" and isinstance(result, dict):
+            result = result.get("llmContent", result)
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+        return {"decision": "deny" if event.client == "gemini" else "block", "reason": text}
 
 
 class BadEvent(GatelistError):

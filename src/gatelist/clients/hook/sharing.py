@@ -67,10 +67,10 @@ def _left_for(hook: str, file: BinaryIO) -> tuple[HookReply, list[str]] | None:
     with suppress(ValueError, LookupError, TypeError):
         file.seek(0)
         note = json.loads(file.read())
-        verdict, message = note["reply"]
+        verdict, message, changed = note["reply"]
         is_fresh = 0 <= time.time() - note["time"] < FRESH_SECONDS
         if note["v"] == VERSION and is_fresh and hook not in note["hooks"]:
-            return HookReply(Verdict(verdict), str(message)), list(note["hooks"])
+            return HookReply(Verdict(verdict), str(message), changed), list(note["hooks"])
     return None
 
 

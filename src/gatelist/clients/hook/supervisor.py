@@ -144,4 +144,4 @@ def _work(
         return _DENIED + _failure(error)
     if reply.verdict == "deny":
         return _DENIED + _encoded(reply.message)
-    return _ALLOWED + reply.output.encode()
+    return _ALLOWED + worker.output_of(reply).encode()

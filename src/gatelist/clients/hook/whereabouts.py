@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gatelist.clients.hook.conversations import ConversationNotes
 from gatelist.clients.hook.event import Event
@@ -40,6 +40,17 @@ class Whereabouts(NamedTuple):
     def state_dir(self) -> Path:
         file = self.policy_file
         return state_dir(primary_file(file).parent if file else config_home().resolve())
+
+    def to_json(self) -> list[Any]:
+        file, met = self.policy_file and os.fspath(self.policy_file), (self.present, self.earlier)
+        return [os.fspath(self.start), file, self.is_outer, *([*map(str, each)] for each in met)]
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "Whereabouts":
+        start, file, is_outer, *met = fields
+        return cls(
+            Path(start), file and Path(file), is_outer, *((*map(Path, each),) for each in met)
+        )
 
     def project(self, read: Reader) -> Project:
         file = self.policy_file

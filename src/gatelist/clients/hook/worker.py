@@ -11,14 +11,21 @@ from gatelist.catalog.requests import RequestBuilder
 from gatelist.clients.hook import whereabouts
 from gatelist.clients.hook.event import TOOL_EVENTS, BadEvent, Event, HookReply
 from gatelist.clients.hook.identity import Choice, Identity
-from gatelist.clients.hook.judge import calls_of, judge, report, with_untrusted_refused
+from gatelist.clients.hook.judge import (
+    calls_of,
+    judge,
+    reads_result,
+    report,
+    with_untrusted_refused,
+)
 from gatelist.clients.hook.parsed import load_project
 from gatelist.clients.hook.sharing import shared_reply
-from gatelist.clients.names import DELEGATE, SKILL, our_name
+from gatelist.clients.names import DELEGATE, PORTABLE_SEAM, SEAM_FLAG, SHELL_PREFIX, SKILL, our_name
 from gatelist.config.binding import OUTSIDE_AGENT
 from gatelist.config.loader import POLICY_FILE
 from gatelist.guard.drivers import Passage
 from gatelist.guard.guard import Guard
+from gatelist.guard.pipeline import ClientPrompts
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Caller, Request
@@ -63,7 +70,11 @@ class Worker:
             installed = whereabouts.installed_agent(event.client, where.policy_file.parent)
             choice = choice._replace(default=installed)
         load = partial(load_project, where)
-        return reply_to(event, load, choice, deadline, before_waiting, self._options)
+        return reply_to(event, load, choice, deadline, before_waiting, self._options, where)
+
+    def output_of(self, reply: HookReply) -> str:
+        assert self._event is not None
+        return reply.output(self._event)
 
     def _home(self) -> whereabouts.Whereabouts:
         if self._options.get("scope"):
@@ -96,8 +107,12 @@ def reply_to(
     deadline: Deadline,
     before_waiting: Callable[[], object] = tuple,
     options: Mapping[str, str | None] | None = None,
+    where: whereabouts.Whereabouts | None = None,
 ) -> HookReply:
-    """`options` tell this hook from any other of ours that meets the same call."""
+    """`options` tell this hook from any other of ours that meets the same call.
+
+    With `where`, the client's shell can find the policy again, and so can be put in a box.
+    """
     project = load()
     identity = Identity(project, event, choice)
     guards = [
@@ -112,7 +127,9 @@ def reply_to(
     ]
     # A project's own hook runs that project's commands: the client trusts it, or it would not run.
     is_outer = bool(options and options.get("scope"))
-    calls = with_untrusted_refused(calls_of(event, guards), None if is_outer else project.root)
+    can_box = where is not None and _has_a_seam(event)
+    calls = calls_of(event, guards, can_box=can_box)
+    calls = with_untrusted_refused(calls, None if is_outer else project.root)
 
     def finish(passage: Passage) -> Decision:
         if passage.decision is None:
@@ -122,18 +139,39 @@ def reply_to(
     def work() -> HookReply:
         if event.is_result:
             before_waiting()
-            report(event, calls)
-            return HookReply(Verdict.ALLOW)
-        # Gemini CLI takes an `ask` too, but then waits for ever where nobody is at the terminal.
-        client_prompts = event.client == "claude" and event.name in TOOL_EVENTS
-        decisions = judge(calls, identity, finish, client_prompts)
-        return _reply([(guard, each) for guard, each in decisions if not each.allowed])
+            return HookReply(Verdict.ALLOW, changed=report(event, calls))
+        decisions = judge(calls, identity, finish, _who_prompts(event))
+        reply = _reply([(guard, each) for guard, each in decisions if not each.allowed])
+        has_box = any("sandbox" in layer.data for each in guards for layer in each.policy.layers)
+        if where and can_box and has_box and reply.verdict is not Verdict.DENY:
+            from gatelist.clients.hook.seams import boxed_input
 
-    if event.is_result and not any(
-        guard.has_after_hooks(each.key) for guard, requests in calls for each in requests
-    ):
+            return reply._replace(
+                changed=boxed_input(event, calls, [d for _, d in decisions], where)
+            )
+        return reply
+
+    if event.is_result and not reads_result(calls):
         return HookReply(Verdict.ALLOW)
     return shared_reply(project, event, calls, json.dumps(options), work, before_waiting)
+
+
+def _has_a_seam(event: Event) -> bool:
+    """For Codex and Gemini CLI the hook itself makes one, by changing the line."""
+    if event.client == "claude":
+        prefix = os.environ.get(SHELL_PREFIX, "")
+        return prefix == PORTABLE_SEAM or prefix.endswith(f" {SEAM_FLAG}")
+    return event.client != "opencode" or event.fields.get("seam") is True
+
+
+def _who_prompts(event: Event) -> ClientPrompts:
+    # Gemini CLI takes an `ask` too, but then waits for ever where nobody is at the terminal.
+    if event.client != "claude" or event.name not in TOOL_EVENTS:
+        return ClientPrompts.NEVER
+    is_headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    if is_headless or event.text("permission_mode") == "dontAsk":
+        return ClientPrompts.UNLESS_WATCHED
+    return ClientPrompts.ALWAYS
 
 
 def _read_input() -> object:

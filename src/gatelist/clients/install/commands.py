@@ -10,6 +10,7 @@ from enum import StrEnum
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
+from gatelist.clients.names import PORTABLE_SEAM, SEAM_FLAG
 from gatelist.config.clones import IN_REPOSITORY
 
 # The client waits longest, then the hook, then an ask (120 s by default).
@@ -35,7 +36,7 @@ _HOW_TO_INSTALL = (
     "This project needs gatelist on PATH. To install it, run this in a copy of its source:"
     " uv tool install . (or: pip install .)"
 )
-_PLUGIN_CONSTANT = re.compile(r"(?m)^const (COMMAND|VARIABLES|FAILURE|RESULTS) = (.*)$")
+_PLUGIN_CONSTANT = re.compile(r"(?m)^const (COMMAND|VARIABLES|FAILURE|RESULTS|SEAM) = (.*)$")
 
 
 class Form(StrEnum):
@@ -64,6 +65,7 @@ class Binding(NamedTuple):
     policy_file: str = ""  # nor does the user's or the machine's
     agent: str | None = None
     sees_results: bool = False  # the hook also runs after each call
+    boxes: bool = False  # the client's shell starts through gatelist
 
     @property
     def launcher(self) -> list[str]:
@@ -104,10 +106,15 @@ class Binding(NamedTuple):
             "VARIABLES": self.variables,
             "FAILURE": self.failure,
             "RESULTS": self.sees_results,
+            "SEAM": [*self.launcher, "--shell", "--stub"] if self.boxes else None,
         }
         return _PLUGIN_CONSTANT.sub(
             lambda found: f"const {found[1]} = {json.dumps(values[found[1]])}", template
         )
+
+    @property
+    def shell_prefix(self) -> str:
+        return PORTABLE_SEAM if self.form is Form.PORTABLE else f"{self.python} {SEAM_FLAG}"
 
     def gateway_argv(self, agent: str) -> list[str]:
         return [*self.launcher, "serve", "--agent", agent, "-c", self.policy_file]
@@ -138,7 +145,10 @@ def binding_of_plugin(text: str) -> Binding | None:
     except ValueError:
         return None
     binding = _binding_of(list(map(str, argv))) if isinstance(argv, list) else None
-    return binding and binding._replace(sees_results=constants.get("RESULTS", "").strip() == "true")
+    return binding and binding._replace(
+        sees_results=constants.get("RESULTS", "").strip() == "true",
+        boxes=constants.get("SEAM", "null").strip() != "null",
+    )
 
 
 def _binding_of(argv: Sequence[str]) -> Binding | None:

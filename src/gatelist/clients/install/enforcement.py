@@ -22,7 +22,7 @@ from gatelist.clients.install.commands import (
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, server_argv, why_it_is_skipped
 from gatelist.clients.install.parts import further_pieces, hook_handler
 from gatelist.clients.install.settings import Settings
-from gatelist.clients.names import GATEWAY
+from gatelist.clients.names import GATEWAY, SHELL_PREFIX
 from gatelist.config.documents import Problem
 from gatelist.config.servers import is_switched_on
 from gatelist.policy.errors import ConfigError
@@ -89,6 +89,8 @@ class Enforcement(NamedTuple):
     # each as NAME=VALUE, with its source.
     variables: Mapping[str, str]
     unreadable: tuple[Problem, ...]
+    # Whether the client's shell can be put in a box.
+    has_seam: bool = False
 
     @property
     def events(self) -> tuple[str, ...]:
@@ -104,6 +106,11 @@ class Enforcement(NamedTuple):
     def sees_results(self) -> bool:
         hooks = map(self.hook_for, self.result_events)
         return all(hook and hook.strength and not hook.matcher for hook in hooks)
+
+    @property
+    def sees_searches(self) -> bool:
+        """Codex has no search tool of its own."""
+        return self.client == "codex" or bool(self.hook_for(self.result_events[0]))
 
     def hook_for(self, event: str | None = None) -> WiredHook | None:
         """The event's best hook; by default, that for tool calls."""
@@ -139,7 +146,15 @@ def enforcement(client: str, texts: Texts, form: Form = Form.PORTABLE) -> Enforc
         dict(_missing(binding, texts)) if binding else {},
         dict(each for one in files.values() for each in _variables(client, one)),
         tuple(unreadable),
+        _has_seam(client, binding, files),
     )
+
+
+def _has_seam(client: str, binding: Binding | None, files: Mapping[str, Settings]) -> bool:
+    if client == "claude":
+        prefixes = {str(one.get("env", SHELL_PREFIX)) for one in files.values()} - {"None"}
+        return binding is not None and prefixes == {binding.shell_prefix}
+    return binding is not None and (client != "opencode" or binding.boxes)
 
 
 def binding_in(client: str, name: str, text: str | None) -> Binding | None:
@@ -248,8 +263,9 @@ def _plugin_hook(name: str, text: str) -> Iterator[WiredHook]:
         f"{name}:1",
     )
     yield hook
-    if binding.sees_results:
-        yield hook._replace(event=_result_events("opencode")[0])
+    if text == own.plugin:
+        matcher = None if binding.sees_results else "grep"
+        yield hook._replace(event=_result_events("opencode")[0], matcher=matcher)
 
 
 def _hook_switches(

@@ -39,6 +39,9 @@ class Layout(NamedTuple):
     machine_file: str
     next_step: str
 
+    # The tools whose results the hook always sees, to take closed files out of them.
+    searches: str = ""
+
     @property
     def matchers(self) -> Mapping[str, str | None]:
         return {**self.events, **self.result_events}
@@ -48,7 +51,7 @@ LAYOUTS = {
     "claude": Layout(
         "Claude Code",
         HOOK_FILES["claude"],
-        {"PreToolUse": "*", "UserPromptExpansion": None},
+        {"PreToolUse": "*", "PreSkillShellCommand": None, "UserPromptExpansion": None},
         {"PostToolUse": "*", "PostToolUseFailure": "*"},
         (".mcp.json",),
         "mcpServers",
@@ -59,6 +62,7 @@ LAYOUTS = {
         "managed-settings.json",
         f"Start Claude Code in the policy's folder, and approve the server '{GATEWAY}'. "
         + _NOT_IN_A_SUBFOLDER,
+        "Grep",
     ),
     "codex": Layout(
         "Codex",
@@ -89,6 +93,7 @@ LAYOUTS = {
         "settings.json",
         "Start Gemini CLI in the policy's folder, and trust it. Until then it skips the hook. "
         + _NOT_IN_A_SUBFOLDER,
+        "grep_search|search_file_content",
     ),
     "opencode": Layout(
         "opencode",

@@ -1,12 +1,14 @@
 // Written by `gatelist install opencode`. Run that again instead of editing this file.
 // Throwing is how a plugin refuses, so a fault in here refuses too.
-import { spawn } from "node:child_process"
+import { execFileSync, spawn } from "node:child_process"
+import { existsSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 
 const COMMAND = []
 const VARIABLES = {}
 const FAILURE = ""
 const RESULTS = false
+const SEAM = null
 const TIMEOUT_MS = 150_000
 const MAX_DEPTH = 32
 
@@ -17,15 +19,17 @@ function judge(event) {
     const hook = spawn(COMMAND[0], COMMAND.slice(1), {
       cwd: event.cwd,
       env: { ...process.env, ...VARIABLES },
-      stdio: ["pipe", "ignore", "pipe"],
+      stdio: ["pipe", "pipe", "pipe"],
       timeout: TIMEOUT_MS,
       killSignal: "SIGKILL",
     })
+    let reply = ""
     let reason = ""
+    hook.stdout.setEncoding("utf8").on("data", (text) => (reply += text))
     hook.stderr.setEncoding("utf8").on("data", (text) => (reason += text))
     hook.on("error", (error) => failed(error.message))
     hook.on("close", (status, signal) => {
-      if (status === 0) resolve()
+      if (status === 0) resolve(reply)
       else if (status === 2 && reason) refuse(reason.trim())
       else failed(reason.trim() || signal || status)
     })
@@ -48,6 +52,8 @@ function attachmentRead({ type, url, source }) {
 export const Gatelist = async ({ client, directory }) => {
   const agents = new Map()
   const typed = new Map()
+  const tickets = new Map()
+  let shell, settings
 
   async function caller(sessionID, ownAgent) {
     const chain = []
@@ -72,6 +78,17 @@ export const Gatelist = async ({ client, directory }) => {
   }
 
   return {
+    config: async (config) => {
+      if (!SEAM) return
+      try {
+        const options = { env: { ...process.env, ...VARIABLES }, encoding: "utf8" }
+        shell = config.shell = execFileSync(SEAM[0], SEAM.slice(1), options).trim()
+        settings = config
+      } catch {} // the hook is then told that there is no seam, if it can run at all
+    },
+    "shell.env": async ({ sessionID, callID }, { env }) => {
+      Object.assign(env, tickets.get(`${sessionID} ${callID}`))
+    },
     "chat.params": async ({ sessionID, message }) => {
       agents.set(sessionID, message.agent)
     },
@@ -95,13 +112,18 @@ export const Gatelist = async ({ client, directory }) => {
     },
     "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
       const call = { tool_use_id: callID, tool_name: tool, tool_input: args ?? {} }
-      await judge({ ...(await caller(sessionID)), ...call })
+      // opencode passes over a shell that is missing without a word.
+      const seam = Boolean(shell) && settings.shell === shell && existsSync(shell)
+      const reply = await judge({ ...(await caller(sessionID)), ...call, seam })
+      if (reply) tickets.set(`${sessionID} ${callID}`, JSON.parse(reply))
     },
     "tool.execute.after": async ({ sessionID, callID, tool, args }, result) => {
-      if (!RESULTS) return
+      tickets.delete(`${sessionID} ${callID}`)
+      if (!RESULTS && tool !== "grep") return
       const call = { tool_use_id: callID, tool_name: tool, tool_input: args ?? {} }
       const event = { hook_event_name: "PostToolUse", tool_response: result }
-      await judge({ ...(await caller(sessionID)), ...call, ...event })
+      const reply = await judge({ ...(await caller(sessionID)), ...call, ...event })
+      if (reply) Object.assign(result, JSON.parse(reply))
     },
   }
 }

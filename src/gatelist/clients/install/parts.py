@@ -3,14 +3,25 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from gatelist.clients.install.commands import CLIENT_TIMEOUT, Binding, Form
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, settings_folder
-from gatelist.clients.install.pieces import HookGroup, ListItems, OwnFile, Piece, TomlBlock
-from gatelist.clients.names import GATEWAY
+from gatelist.clients.install.pieces import (
+    MARK,
+    HookGroup,
+    ListItems,
+    OwnFile,
+    Piece,
+    TomlBlock,
+    Value,
+)
+from gatelist.clients.lead_in import lead_in
+from gatelist.clients.names import GATEWAY, SHELL_PREFIX
+from gatelist.policy.confinement import mode_of
 from gatelist.project import Project
 
 _START_TIMEOUT = 60
@@ -39,6 +50,8 @@ def hook_pieces(binding: Binding) -> Iterator[Piece]:
     else:
         for event in layout.matchers:
             group = _hook_group(binding, event) if event in events else None
+            if group is None and layout.searches and event == next(iter(layout.result_events)):
+                group = {**_hook_group(binding, event), "matcher": layout.searches}
             yield HookGroup(file, event, group)
 
 
@@ -48,6 +61,32 @@ def result_readers(project: Project) -> Iterator[tuple[str, str]]:
         for event, hook in project.hooks_of(config):
             if event == "after_tool":
                 yield "an after_tool hook", hook.source
+        yield from (
+            ("redact", each.locate("redact")) for each in config.written if "redact" in each.data
+        )
+
+
+def box_users(project: Project) -> Iterator[str]:
+    """Where the policy asks for a sandbox."""
+    profiles = (
+        each for config in (project.config, *project.config.further) for each in config.written
+    )
+    modes = (mode_of([profile]) for profile in profiles)
+    return (source for mode, source in modes if mode != "off")
+
+
+def seam_pieces(binding: Binding) -> Iterator[Piece]:
+    """What puts the client's shell in the box, or keeps its own rules working there."""
+    file, words = hooks_file(binding.client, binding.form), lead_in(binding.python)
+    if binding.client == "claude":
+        yield Value(file, ("env", SHELL_PREFIX), binding.shell_prefix)
+    # A lead-in holds the paths of one machine, and of one user.
+    elif binding.client == "gemini" and binding.form in (Form.LOCAL, Form.USER):
+        yield ListItems(file, ("tools", "allowed"), (f"run_shell_command({shlex.join(words)})",))
+    elif binding.client == "codex" and binding.form in (Form.LOCAL, Form.USER):
+        rule = f'prefix_rule(pattern = {json.dumps(words)}, decision = "allow")'
+        name = f"{settings_folder('codex', binding.form)}/rules/gatelist.rules"
+        yield OwnFile(name, f"# {MARK} codex`. It lets a line enter its sandbox.\n{rule}\n")
 
 
 def further_pieces(binding: Binding) -> Iterator[Piece]:

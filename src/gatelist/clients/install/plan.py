@@ -11,10 +11,12 @@ from gatelist.clients.install.commands import Binding, Form
 from gatelist.clients.install.enforcement import binding_in
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, why_it_is_skipped
 from gatelist.clients.install.parts import (
+    box_users,
     further_pieces,
     gateway_entry,
     hook_pieces,
     result_readers,
+    seam_pieces,
 )
 from gatelist.clients.install.pieces import GatewayEntry, Piece
 from gatelist.clients.install.receipt import Receipt
@@ -60,7 +62,9 @@ def plan_install(
             binding = Binding(client, Form.PORTABLE, "", name_in_every_clone(project.file), agent)
         else:
             binding = Binding(client, Form.LOCAL, sys.executable, os.fspath(project.file), agent)
-        binding = binding._replace(sees_results=any(result_readers(project)))
+        binding = binding._replace(
+            sees_results=any(result_readers(project)), boxes=any(box_users(project))
+        )
         entries = _gateway_entries(client, gateway_entry(binding, gateway_agent, project))
         present = [each for each in entries if draft.text(each.file) is not None]
         wired = [each for each in present if each.is_in(draft.text(each.file))]
@@ -82,8 +86,8 @@ def plan_outer_install(form: Form, clients: Sequence[str]) -> Plan:
     """Wire clients in the user's or the machine's settings."""
     draft = _Draft(Path.home(), receipt_folder(form))
     for client in clients:
-        # Any project that it meets may need the results.
-        binding = Binding(client, form, sys.executable, sees_results=True)
+        # Any project that it meets may need the results, or a sandbox.
+        binding = Binding(client, form, sys.executable, sees_results=True, boxes=True)
         draft.wire(binding)
         _try(binding, None)
     return draft.plan()
@@ -134,7 +138,8 @@ class _Draft:
         return Plan(changes, self.receipt.change(), tuple(self._folders_to_drop))
 
     def wire(self, binding: Binding, *gateway: Piece) -> None:
-        pieces = [*hook_pieces(binding), *further_pieces(binding), *gateway]
+        seam = [*seam_pieces(binding)] if binding.boxes else []
+        pieces = [*hook_pieces(binding), *further_pieces(binding), *seam, *gateway]
         self._make_readable(binding)
         self._note_what_is_there(binding.client, pieces)
         for piece in pieces:
@@ -142,7 +147,9 @@ class _Draft:
 
     def unwire(self, binding: Binding, *gateways: Piece) -> None:
         found = self.receipt.found.pop(binding.client, [])
-        rest = self._without([*hook_pieces(binding), *further_pieces(binding), *gateways], found)
+        seam = seam_pieces(binding._replace(python=sys.executable))
+        pieces = [*hook_pieces(binding), *further_pieces(binding), *seam, *gateways]
+        rest = self._without(pieces, found)
         gone = [name for name, text in rest.items() if text is None and self.text(name)]
         folders = {each for name in gone for each in self._folders_of(name) if each not in found}
         self._folders_to_drop += [self._root / each for each in sorted(folders, reverse=True)]

@@ -6,6 +6,7 @@ import logging
 from pathlib import Path
 
 from gatelist.gateway.gateway import Gateway, RequiredMissing
+from gatelist.gateway.http.identity import JWT_HOLDER
 from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.protocol.exchange import SHUTTING_DOWN
 from gatelist.gateway.protocol.revisions import for_any_client
@@ -15,6 +16,7 @@ from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 from gatelist.reloading import Reloader
 from gatelist.state.database import open_database, retries
+from gatelist.state.tokens import Tokens
 
 # How long a gateway that refused to start goes on refusing before a request tries it again.
 _REFUSAL_LIFETIME = 5.0
@@ -85,6 +87,7 @@ class Gateways:
                 states=self._states,
                 telemetry=self.telemetry,
                 latest=self._latest,
+                is_revoked=self._is_revoked,
             )
         except GatelistError as error:
             raise HttpRefusal(403, str(error)) from error
@@ -93,6 +96,11 @@ class Gateways:
         self._starts.add(start)
         start.add_done_callback(self._starts.discard)
         return gateway
+
+    def _is_revoked(self, holder: str) -> bool:
+        """A JWT cannot be revoked, and with `--agent` there is no token."""
+        is_token = holder and not holder.startswith(JWT_HOLDER)
+        return bool(is_token) and not Tokens(self._project.state_dir).is_live(holder)
 
     async def _start(self, gateway: Gateway, first: Message) -> None:
         try:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # How long a token is believed without asking again, so also how long a revoked one lasts.
 TRUST_FOR = 0.4
+JWT_HOLDER = "jwt:"
 _MAX_REMEMBERED = 10_000
 
 log = logging.getLogger("gatelist.http")
@@ -81,7 +82,7 @@ class Bearers:
             )
         if self._issuer and secret.count(".") == 2:
             agent, subject = await self._issuer.verify(secret)
-            return Principal(agent, self._channel, f"jwt:{subject}")
+            return Principal(agent, self._channel, JWT_HOLDER + subject)
         token = await asyncio.to_thread(self._tokens.find, secret)
         if token is None:
             raise HttpRefusal(401, "The token is unknown, expired or revoked.")

@@ -23,6 +23,8 @@ def administers(argv: Sequence[str]) -> bool:
     if not argv:
         return False
     name = program(argv[0])
+    if _enters_a_box(argv):
+        return True
     computed = HOLE in name
     if re.fullmatch(GATELIST, name) or (computed and "gatelist" in "".join(as_typed(argv[:1]))):
         subcommand = _subcommand(argv[1:])
@@ -39,6 +41,12 @@ def administers(argv: Sequence[str]) -> bool:
         for index, word in enumerate(argv)
         if "gatelist" in word
     )
+
+
+def _enters_a_box(argv: Sequence[str]) -> bool:
+    """The clients' way into the sandbox runs a line that nothing reads."""
+    is_ours = re.fullmatch(GATELIST, program(argv[0])) and "--shell" in argv[1:2]
+    return bool(is_ours) or any(re.fullmatch(r"(-\w*m)?gatelist\.seam", word) for word in argv[1:6])
 
 
 def _asks_for_help(argv: Sequence[str]) -> bool:

@@ -1,13 +1,15 @@
 """bash."""
 
+import asyncio
 import os
+from contextlib import ExitStack
 
+from gatelist.policy.errors import GatelistError
+from gatelist.sandbox.environment import GATE_SECRETS
 from gatelist.tools.native.definitions import BASH_TIMEOUT, ToolError
 from gatelist.tools.native.process import run_process
 from gatelist.tools.native.workspace import Workspace
 
-# With either, a command could answer its own asks.
-_SECRETS = ("GATELIST_WEB_TOKEN", "GATELIST_DATABASE_URL")
 # These would make the line mean something other than what was judged.
 _SHELL_SETTINGS = ("BASH_ENV", "BASHOPTS", "SHELLOPTS", "CDPATH", "OLDPWD", "POSIXLY_CORRECT")
 
@@ -16,15 +18,25 @@ async def bash(workspace: Workspace, command: str, timeout: float = BASH_TIMEOUT
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name not in _SECRETS + _SHELL_SETTINGS and not name.startswith("BASH_FUNC_")
+        if name not in GATE_SECRETS + _SHELL_SETTINGS and not name.startswith("BASH_FUNC_")
     }
-    output, status = await run_process(
-        ["bash", "--norc", "-c", "--", command],
-        cwd=workspace.cwd,
-        environment={**environment, "PWD": workspace.cwd},
-        seconds=timeout,
-        limit=workspace.limits.output,
-    )
+    environment["PWD"] = workspace.cwd
+    argv, descriptors = ["bash", "--norc", "-c", "--", command], []
+    with ExitStack() as stack:
+        if box := workspace.box:
+            try:
+                boxed = await asyncio.to_thread(stack.enter_context, box(argv, environment))
+            except (GatelistError, OSError) as error:
+                raise ToolError(f"gatelist's sandbox: The command did not run: {error}") from error
+            argv, descriptors = boxed.argv, [boxed.descriptor]
+        output, status = await run_process(
+            argv,
+            cwd=workspace.cwd,
+            environment=environment,
+            seconds=timeout,
+            limit=workspace.limits.output,
+            descriptors=descriptors,
+        )
     if status == 0:
         return output
     if status is None:

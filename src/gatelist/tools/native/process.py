@@ -56,6 +56,7 @@ async def run_process(
     seconds: float,
     limit: int,
     stdin: bytes = b"",
+    descriptors: Sequence[int] = (),
 ) -> Finished:
     spawn = asyncio.get_running_loop().subprocess_exec(
         lambda: _Output(limit),
@@ -66,6 +67,7 @@ async def run_process(
         stdout=PIPE,
         stderr=STDOUT,
         start_new_session=True,
+        pass_fds=descriptors,
     )
     transport, output = await _started(asyncio.ensure_future(spawn))
     try:

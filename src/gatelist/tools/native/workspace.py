@@ -2,8 +2,11 @@
 
 import os
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import NamedTuple
+
+from gatelist.sandbox.layout import BoxedCommand
 
 
 class ToolLimits(NamedTuple):
@@ -27,6 +30,10 @@ class Workspace(NamedTuple):
     # Raises ToolError unless a redirect to the address may be followed.
     check_redirect: Callable[[str], Awaitable[None]]
     limits: ToolLimits = ToolLimits()
+    # Given a command and its variables, how to start it in the sandbox. Called in a thread.
+    box: Callable[[list[str], Mapping[str, str]], AbstractContextManager[BoxedCommand]] | None = (
+        None
+    )
 
     def shown(self, path: str) -> str:
         inside = path.removeprefix(self.cwd.rstrip("/") + "/")

@@ -78,18 +78,26 @@ def test_a_read_only_sub_agent_cannot_write_while_its_parent_can(wired):
     assert "Read-only file system" in seen
 
 
-@pytest.mark.parametrize("name", ["claude", "gemini"])
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])
 def test_the_clients_own_rules_still_match(name, wired):
     require_back_end()
     client = wired(BOXED % "required")
     if name == "claude":
         client.command = ("claude", "--allowedTools", "Bash(touch *)", "--disallowedTools")
         client.command += ("Bash(touch no*)", "--permission-mode", "default", "-p")
+    elif name == "codex":
+        client.without_own_sandbox()
+        rule = "prefix_rule(pattern = ['%s', '%s'], decision = '%s')\n"
+        rules = rule * 2 % ("touch", "no", "forbidden", "mkdir", "unlisted", "prompt")
+        client.write_home(".codex/rules/own.rules", rules)
+    elif name == "opencode":
+        rules = {"bash": {"*": "deny", "touch *": "allow", "touch no*": "deny"}}
+        client.environment["OPENCODE_PERMISSION"] = json.dumps(rules)
     else:
-        client.command = ("gemini", "-m", "gemini-2.5-flash", "--policy", "p.toml", "-p")
-        rule = '[[rule]]\ntoolName="run_shell_command"\ncommandPrefix="%s"\ndecision="%s"\npriority=%d\n'
-        rules = rule % ("touch no", "deny", 9) + rule % ("touch", "allow", 5)
-        (client.root / "p.toml").write_text(rules)
+        client.command = ("gemini", "-m", "gemini-2.5-flash", "-p")
+        rule = "[[rule]]\ntoolName='run_shell_command'\ncommandPrefix='%s'\ndecision='%s'\n"
+        rules = f"{rule}priority=9\n{rule}priority=5" % ("touch no", "deny", "touch", "allow")
+        client.write_home(".gemini/policies/own.toml", rules)
     client.run([*map(client.shell, ["touch yes", "touch no", "mkdir unlisted"]), DONE])
     assert {each.name for each in client.root.iterdir()} & {"yes", "no", "unlisted"} == {"yes"}
 

@@ -20,7 +20,7 @@ from gatelist.clients.install.enforcement import (
     settings_files,
 )
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, outer_settings, settings_folder
-from gatelist.clients.install.parts import box_users, further_pieces, result_readers
+from gatelist.clients.install.parts import further_pieces, result_readers, seam_users
 from gatelist.clients.install.receipt import Receipt
 from gatelist.clients.install.settings import Settings, exact_text
 from gatelist.clients.install.trial import why_it_does_not_deny
@@ -199,9 +199,13 @@ def _result_findings(
             message = f"{title}'s search of a folder still shows this rule's files. {mend}"
             yield "warning", message, rule.source
     if wired and not any(each.has_seam for each in wired):
-        for source in islice(box_users(project), 1):
+        for source in islice(seam_users(project, wired[0].client), 1):
             title, mend = LAYOUTS[wired[0].client].title, _mend(wired[0], portable=ci)
-            yield "error", f"{title}'s shell is not wired to start in the sandbox. {mend}", source
+            yield (
+                "error",
+                f"{title}'s shell is not wired to start through gatelist, which this needs. {mend}",
+                source,
+            )
 
 
 def _trust_findings(project: Project) -> Iterator[WiringFinding]:

@@ -12,6 +12,9 @@ CLIENTS = ("claude", "codex", "gemini", "opencode")
 # The server under which `install` puts the gateway into a client.
 # What starts a client's shell in the box. Claude Code's shell prefix may have just one flag.
 SEAM_FLAG = "-EPmgatelist.seam"
+# What stands before a line of Codex or Gemini CLI. It is the same on every machine, so that a rule
+# of theirs can allow it, and self-protection keeps its last word out of an agent's own lines.
+LEAD_IN = ("exec", "/usr/bin/env", "-u", "gatelist.seam")
 PORTABLE_SEAM = "gatelist --shell"
 SHELL_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 GATEWAY = "gatelist"

@@ -53,7 +53,7 @@ def likely_causes(layout: Layout, argv: Sequence[str], cwd: str) -> list[str]:
 def _about_paths(layout: Layout, lines: Sequence[str], cwd: str) -> Iterator[str]:
     for line in lines:
         reading, writing = re.search(_UNREADABLE, line), re.search(_UNWRITABLE, line)
-        words = _words(line) if reading or writing else []
+        words = _words(re.sub(_UNWRITABLE, "", line)) if reading or writing else []
         # The first word is the program's name, and other bare words are the message's.
         named = [w for w in words[1:] if re.search(r"[./]", w) or _is_named(w, line)] or words[:1]
         for path in _paths(named, cwd) if words else ():

@@ -32,7 +32,8 @@ _SETTINGS_FOLDERS = (".claude", ".codex", ".gemini", ".opencode", "opencode")
 class _StillDisk(Disk):
     """Each pattern is asked about many paths, and would follow the same links for each."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: str) -> None:
+        super().__init__(root)
         self._resolve: Callable[[str], str] = cache(os.path.realpath)
         self._home = os.path.expanduser("~")
 
@@ -51,7 +52,7 @@ class Laying:
     def __init__(self, project: Project, policy: Policy, approved: Approved = Approved()) -> None:  # noqa: B008
         self._project = project
         self._policy = policy = copy(policy)
-        policy.around = policy.around._replace(files=_StillDisk())
+        policy.around = policy.around._replace(files=_StillDisk(policy.around.root))
         self._resolve = policy.around.files.resolve
         self._root = policy.around.root
         self.repository = repository_around(self._root)

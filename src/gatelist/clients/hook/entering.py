@@ -19,8 +19,7 @@ from copy import copy
 
 from gatelist import saving
 from gatelist.clients.hook import tickets
-from gatelist.clients.hook.tickets import Ticket
-from gatelist.clients.lead_in import ticket_folder
+from gatelist.clients.hook.tickets import Ticket, ticket_folder
 from gatelist.clients.names import SEAM_FLAG
 from gatelist.config.own_files import state_home
 
@@ -55,7 +54,9 @@ def _run(found: Sequence[Ticket], arguments: Sequence[str]) -> None:
     """With no ticket, the line is a person's own, or its agent has no box."""
     shell = os.environ.get("SHELL", "")
     argv = [shell if os.path.basename(shell) in ("bash", "zsh") else "bash", *arguments]
-    if not found:
+    if any(each.hides_failure for each in found):
+        argv = ["/bin/sh", "-c", '"$@" || echo "Exit code $?"', "sh", *argv]
+    if not (found := [each for each in found if each.callers]):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execvp(argv[0], argv)
     from gatelist.clients.hook.parsed import load_project

@@ -12,7 +12,7 @@ from gatelist.clients.hook.event import SKILL_SHELL, Event, Json
 from gatelist.clients.hook.judge import Calls
 from gatelist.clients.hook.shell import KEY
 from gatelist.clients.hook.whereabouts import Whereabouts
-from gatelist.clients.lead_in import lead_in
+from gatelist.clients.names import LEAD_IN, SEAM_FLAG
 from gatelist.guard.boxing import is_to_be_boxed
 from gatelist.policy.box import Approved
 from gatelist.policy.decision import Decision
@@ -26,9 +26,11 @@ def boxed_input(
     if not lines or "chars" in event.arguments:  # that is typed into a process that has its box
         return None
     line = str((lines[0][1].arguments or {})["command"])
-    if not any(is_to_be_boxed(guard.policy, line) for guard, _ in lines):
+    is_boxed = any(is_to_be_boxed(guard.policy, line) for guard, _ in lines)
+    hides_failure = event.client == "claude" and any(guard.policy.redacting for guard, _ in lines)
+    if not (is_boxed or hides_failure):
         return None
-    callers = {(*guard.caller.via, guard.caller.agent): None for guard, _ in lines}
+    callers = {(*guard.caller.via, guard.caller.agent): None for guard, _ in lines if is_boxed}
     id = tickets.leave(
         tickets.Ticket(
             line,
@@ -37,6 +39,7 @@ def boxed_input(
             list(map(list, callers)),
             list(Approved.by(decisions)),
             any(guard.needs_a_box(request) for guard, request in lines),
+            hides_failure,
             tickets.settings(),
         )
     )
@@ -46,5 +49,7 @@ def boxed_input(
         return {tickets.VARIABLE: id}
     start = f"{tickets.MARK}{id}\n"
     if event.client != "claude":
-        start = f"{shlex.join([*lead_in(sys.executable), id])}; "
+        # If these words cannot run, the shell ends.
+        words = [*LEAD_IN, sys.executable, SEAM_FLAG, "--ticket", tickets.ticket_folder(), id]
+        start = f"{shlex.join(words)}; "
     return {**event.arguments, "command": start + line}

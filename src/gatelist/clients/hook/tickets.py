@@ -12,7 +12,7 @@ from _blake2 import blake2s
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from gatelist.clients.lead_in import ticket_folder
+from gatelist.config.own_files import state_home
 from gatelist.policy.errors import GatelistError
 
 VERSION = 1
@@ -29,11 +29,17 @@ class Ticket(NamedTuple):
     line: str
     conversation: str
     where: list[Any]  # Whereabouts, as JSON
-    # Each agent that the caller may be, after those that delegated to it.
+    # Each agent that the caller may be, after those that delegated to it. With none, no box.
     callers: list[list[str]]
     approved: list[Any]
     insists: bool
+    # Claude Code lets no hook change the output of a line that fails, so it must seem to succeed.
+    hides_failure: bool
     settings: dict[str, str | None]
+
+
+def ticket_folder() -> str:
+    return os.path.join(state_home(), "shell-tickets")
 
 
 def settings() -> dict[str, str | None]:

@@ -142,8 +142,8 @@ def reply_to(
             return HookReply(Verdict.ALLOW, changed=report(event, calls))
         decisions = judge(calls, identity, finish, _who_prompts(event))
         reply = _reply([(guard, each) for guard, each in decisions if not each.allowed])
-        has_box = any("sandbox" in layer.data for each in guards for layer in each.policy.layers)
-        if where and can_box and has_box and reply.verdict is not Verdict.DENY:
+        keys = {key for each in guards for layer in each.policy.layers for key in layer.data}
+        if where and can_box and keys & {"sandbox", "redact"} and reply.verdict is not Verdict.DENY:
             from gatelist.clients.hook.seams import boxed_input
 
             return reply._replace(

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,7 @@ from gatelist.clients.install.pieces import (
     TomlBlock,
     Value,
 )
-from gatelist.clients.lead_in import lead_in
-from gatelist.clients.names import GATEWAY, SHELL_PREFIX
+from gatelist.clients.names import GATEWAY, LEAD_IN, SHELL_PREFIX
 from gatelist.policy.confinement import mode_of
 from gatelist.project import Project
 
@@ -66,27 +64,34 @@ def result_readers(project: Project) -> Iterator[tuple[str, str]]:
         )
 
 
-def box_users(project: Project) -> Iterator[str]:
-    """Where the policy asks for a sandbox."""
-    profiles = (
-        each for config in (project.config, *project.config.further) for each in config.written
-    )
-    modes = (mode_of([profile]) for profile in profiles)
-    return (source for mode, source in modes if mode != "off")
+def seam_users(project: Project, client: str) -> Iterator[str]:
+    """Where the policy needs the client's shell to start through gatelist."""
+    for config in (project.config, *project.config.further):
+        for profile in config.written:
+            mode, source = mode_of([profile])
+            if mode != "off":
+                yield source
+            elif client == "claude" and "redact" in profile.data:
+                yield profile.locate("redact")
 
 
 def seam_pieces(binding: Binding) -> Iterator[Piece]:
     """What puts the client's shell in the box, or keeps its own rules working there."""
-    file, words = hooks_file(binding.client, binding.form), lead_in(binding.python)
+    file = hooks_file(binding.client, binding.form)
+    folder = settings_folder(binding.client, binding.form)
+    heading = f"# {MARK} {binding.client}`. It lets a line enter its sandbox.\n"
     if binding.client == "claude":
         yield Value(file, ("env", SHELL_PREFIX), binding.shell_prefix)
-    # A lead-in holds the paths of one machine, and of one user.
-    elif binding.client == "gemini" and binding.form in (Form.LOCAL, Form.USER):
-        yield ListItems(file, ("tools", "allowed"), (f"run_shell_command({shlex.join(words)})",))
-    elif binding.client == "codex" and binding.form in (Form.LOCAL, Form.USER):
-        rule = f'prefix_rule(pattern = {json.dumps(words)}, decision = "allow")'
-        name = f"{settings_folder('codex', binding.form)}/rules/gatelist.rules"
-        yield OwnFile(name, f"# {MARK} codex`. It lets a line enter its sandbox.\n{rule}\n")
+    if binding.client == "codex":
+        rule = f'prefix_rule(pattern = {json.dumps(LEAD_IN)}, decision = "allow")'
+        yield OwnFile(f"{folder}/rules/gatelist.rules", f"{heading}{rule}\n")
+    if binding.client == "gemini":
+        name = f"{folder}/policies/gatelist.toml"
+        table = f'toolName = "run_shell_command"\ncommandPrefix = "{" ".join(LEAD_IN)}"\n'
+        yield OwnFile(name, f'{heading}[[rule]]\n{table}decision = "allow"\npriority = 999\n')
+        if binding.form.is_in_project:
+            # It reads a project's policies only from this list, which takes the user's place.
+            yield ListItems(file, ("policyPaths",), ("~/.gemini/policies", name))
 
 
 def further_pieces(binding: Binding) -> Iterator[Piece]:

@@ -11,12 +11,12 @@ from gatelist.clients.install.commands import Binding, Form
 from gatelist.clients.install.enforcement import binding_in
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, why_it_is_skipped
 from gatelist.clients.install.parts import (
-    box_users,
     further_pieces,
     gateway_entry,
     hook_pieces,
     result_readers,
     seam_pieces,
+    seam_users,
 )
 from gatelist.clients.install.pieces import GatewayEntry, Piece
 from gatelist.clients.install.receipt import Receipt
@@ -63,7 +63,7 @@ def plan_install(
         else:
             binding = Binding(client, Form.LOCAL, sys.executable, os.fspath(project.file), agent)
         binding = binding._replace(
-            sees_results=any(result_readers(project)), boxes=any(box_users(project))
+            sees_results=any(result_readers(project)), boxes=any(seam_users(project, client))
         )
         entries = _gateway_entries(client, gateway_entry(binding, gateway_agent, project))
         present = [each for each in entries if draft.text(each.file) is not None]
@@ -147,8 +147,7 @@ class _Draft:
 
     def unwire(self, binding: Binding, *gateways: Piece) -> None:
         found = self.receipt.found.pop(binding.client, [])
-        seam = seam_pieces(binding._replace(python=sys.executable))
-        pieces = [*hook_pieces(binding), *further_pieces(binding), *seam, *gateways]
+        pieces = [*hook_pieces(binding), *further_pieces(binding), *seam_pieces(binding), *gateways]
         rest = self._without(pieces, found)
         gone = [name for name, text in rest.items() if text is None and self.text(name)]
         folders = {each for name in gone for each in self._folders_of(name) if each not in found}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from gatelist.analysis.diff.compare import compare_versions
 from gatelist.analysis.diff.versions import Version
+from gatelist.analysis.habits import command_rules, reading_rules, writing_rules
 from gatelist.analysis.proof import examples
 from gatelist.analysis.proof.names import BOOKKEEPING_TOOLS
 from gatelist.analysis.proof.verdicts import Model
@@ -42,6 +43,11 @@ class _Use(NamedTuple):
 
 def learn(project: Project, agent: str, rows: Iterable[Row]) -> Proposal:
     """The calls of its delegates, and of agents that extend it, count too: its lists bind them."""
+    written = project.config.profiles.agents.get(agent)
+    if written and written.mode == "observe":
+        # The proposal is to be enforced, so what the profile would have stopped stays out of it.
+        data = {key: value for key, value in written.data.items() if key != "permission_mode"}
+        project = _with_profile(project, agent, data)
     policy = project.policy(agent)
     own = policy.layers[-1]
     uses = list(_uses(project, own, rows))
@@ -55,8 +61,26 @@ def learn(project: Project, agent: str, rows: Iterable[Row]) -> Proposal:
     profile = _narrowed(own, [parse_key(key) for key in sorted(used)])
     proposed = _with_profile(project, agent, profile)
     _check(project, proposed, kept)
+    calls = list(_calls(kept, own))
+    for rules in (command_rules(calls), reading_rules(calls), writing_rules(calls)):
+        if not rules:
+            continue
+        tighter = {**profile, "rules": [*profile.get("rules", ()), *rules]}
+        with suppress(GatelistError):  # Those rules would stop a logged call, and are left out.
+            _check(project, attempt := _with_profile(project, agent, tighter), kept, asks_too=True)
+            profile, proposed = tighter, attempt
     closed = {use.row["key"] for use in uses} - {use.row["key"] for use in kept}
     return Proposal(profile, proposed, len(kept), sorted(closed))
+
+
+def _calls(uses: Iterable[_Use], own: Profile) -> Iterator[Call]:
+    """Those that the profile still lets by, and whose arguments can be read."""
+    for row, policy, _ in uses:
+        with suppress(ValueError):
+            if own in policy.layers and Verdict.DENY not in _verdicts(
+                policy, row, row["arguments"]
+            ):
+                yield policy.call_of(parse_key(row["key"]), row["arguments"], row["cwd"])
 
 
 def _caller(row: Row) -> tuple[str, str | None, tuple[str, ...]]:
@@ -162,7 +186,7 @@ def _one_item(policy: Policy, server: str) -> str | None:
 
 
 def _narrowed(own: Profile, used: Sequence[Item]) -> dict[str, Any]:
-    """Only the lists change. The rules, the mode, the hooks and the servers stay."""
+    """Only the lists change here. The rules, the mode, the hooks and the servers stay."""
 
     def choosing(block: str, names: list[str]) -> dict[str, Any]:
         if names:
@@ -214,14 +238,22 @@ def _with_profile(project: Project, agent: str, written: Mapping[str, Any]) -> P
     return Project(config._replace(profiles=config.profiles._replace(agents=agents)))
 
 
-def _check(project: Project, proposed: Project, kept: Sequence[_Use]) -> None:
+def _is_unreadable(policy: Policy, row: Row) -> bool:
+    return bool(policy.call_of(parse_key(row["key"]), row["arguments"], row["cwd"]).unreadable)
+
+
+def _check(
+    project: Project, proposed: Project, kept: Sequence[_Use], *, asks_too: bool = False
+) -> None:
     """Both promises are tested on every run, so that a broken one is never printed."""
     policy_of = cache(proposed.policy)
     for row, policy, _ in kept:
         before, after = (
             _verdicts(each, row, row["arguments"]) for each in (policy, policy_of(*_caller(row)))
         )
-        if before != after:
+        if before != after and not (
+            asks_too and _is_unreadable(policy, row) and Verdict.DENY not in after
+        ):
             raise GatelistError(f"No narrower profile was found that still allows {row['key']}.")
     result = compare_versions(Version(project), Version(proposed)).result
     if result not in ("same", "narrower"):

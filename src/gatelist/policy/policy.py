@@ -18,7 +18,7 @@ from gatelist.policy.lists import BUILT_IN_TOOLSETS, check_required
 from gatelist.policy.paths import within
 from gatelist.policy.patterns import as_list, match_any
 from gatelist.policy.profile import Profile
-from gatelist.policy.protection import Protection, runs_commands
+from gatelist.policy.protection import Protection, acceptance_refusal, runs_commands
 from gatelist.policy.request import Request
 from gatelist.policy.resolve import Tool, Wanted, split_tool, tool_key
 from gatelist.policy.rules import Rule
@@ -227,6 +227,8 @@ class Policy:
 
     def _judge_call(self, call: Call, traits: Traits) -> list[Step]:
         trail = [step for layer in self.layers for step in layer.judge(call.item, traits, call)]
+        if call.arguments and (acceptance := acceptance_refusal(call, traits)):
+            trail.append(acceptance)
         if call.paths or call.line:
             if refusal := self._protection.refusal(call, traits):
                 trail.append(refusal)

@@ -1,6 +1,7 @@
 """The gate protects itself: no agent may change the policy, its state or its wiring."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -13,6 +14,8 @@ from gatelist.policy.paths import folded, within
 from gatelist.policy.surroundings import Surroundings, Traits
 
 LAYER = "self-protection"
+# With a digest after it, in a review, this accepts a change that widens the policy.
+ACCEPTANCE = "gatelist-accept"
 
 
 class Protection:
@@ -83,6 +86,26 @@ class Protection:
 
     def _step(self, subject: str, reason: str) -> Step:
         return Step(LAYER, subject, Verdict.DENY, reason, self._source, cause=Cause.PROTECTION)
+
+
+def acceptance_refusal(call: Call, traits: Traits) -> Step | None:
+    """No agent may write one, in a review or in a file that could be sent as one."""
+    lines = [each.written for each in call.commands]
+    if not (_holds_acceptance(call.arguments) or _holds_acceptance(lines)) or not may_write(
+        call, traits
+    ):
+        return None
+    reason = "only a person may accept a change that widens the policy"
+    return Step(
+        LAYER, call.item.key, Verdict.DENY, reason, call.around.source, cause=Cause.PROTECTION
+    )
+
+
+def _holds_acceptance(value: object) -> bool:
+    if isinstance(value, str):
+        return ACCEPTANCE in value and bool(re.search(rf"{ACCEPTANCE}\W+[0-9a-f]{{32}}", value))
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(map(_holds_acceptance, inner))
 
 
 def runs_commands(call: Call, traits: Traits) -> bool:

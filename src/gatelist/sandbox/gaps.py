@@ -47,11 +47,14 @@ def policy_gaps(laying: Laying, layout: Layout) -> Iterator[str]:
             "git's history or index holds hidden files, and 'git show' prints them: "
             f"{_some(in_history)}."
         )
-    if changeable := installation_in_reach(layout):
-        yield (
-            f"The box can still change gatelist's installation, through {changeable}. Install "
-            "gatelist outside the project: uv tool install --link-mode copy, or pipx install."
-        )
+
+
+def installation_gap(layout: Layout) -> str | None:
+    changeable = _installation_in_reach(layout)
+    return changeable and (
+        f"The box can still change gatelist's installation, through {changeable}. Install "
+        "gatelist outside the project: uv tool install --link-mode copy, or pipx install."
+    )
 
 
 def constant_gaps() -> Iterator[str]:
@@ -62,7 +65,7 @@ def constant_gaps() -> Iterator[str]:
     )
 
 
-def installation_in_reach(layout: Layout) -> str | None:
+def _installation_in_reach(layout: Layout) -> str | None:
     """A folder from which gatelist loads code, and which the box may write to."""
     package = os.path.dirname(os.path.realpath(gatelist.__file__))
     loaded = [sysconfig.get_path("purelib"), sys.prefix, sys.base_prefix, os.path.dirname(package)]

@@ -70,6 +70,20 @@ def of_agent(old: Side, new: Side) -> Iterator[NotedChange]:
                 yield change
 
 
+def commands_of(version: Version) -> Iterator[NotedChange]:
+    """Each command that the policy would run, and each address that it would connect to."""
+    project = version.project
+    private = (each for agent in project.agent_ids for each in project.servers_of(agent).values())
+    for spec in {each.source: each for each in (*project.servers.values(), *private)}.values():
+        yield NotedChange(f"the server {spec.name}: {_runs(version, spec)}", spec.source)
+    for event, hook in project.hooks_of(project.config):
+        yield NotedChange(f"a {event} hook: {mask(version.real(hook.command))}", hook.source)
+
+
+def _runs(version: Version, spec: ServerSpec) -> str:
+    return mask(version.real(spec.url or " ".join((spec.command, *spec.args))))
+
+
 def _skill_dirs(version: Version) -> list[str]:
     written = version.project.config.merged.folders("skill_dirs", DEFAULT_SKILL_DIR)
     return list(dict.fromkeys(map(os.path.normpath, written)))
@@ -98,7 +112,7 @@ def _plugin_path(version: Version, name: str) -> str:
 def _server(
     old: Version, before: ServerSpec | None, new: Version, after: ServerSpec
 ) -> Iterator[NotedChange]:
-    runs = mask(new.real(after.url or " ".join((after.command, *after.args))))
+    runs = _runs(new, after)
     if before is None:
         yield NotedChange(f"the server {after.name} is new: {runs}", after.source)
         return

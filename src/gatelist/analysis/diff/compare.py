@@ -5,10 +5,12 @@ from functools import cache, partial
 
 from gatelist.analysis.diff import changes, delegation
 from gatelist.analysis.diff.changes import NotedChange, Side
+from gatelist.analysis.diff.controls import loosened_controls
 from gatelist.analysis.diff.replayable import replayable
 from gatelist.analysis.diff.result import AgentResult, Report, Result, Viewpoint, worst
 from gatelist.analysis.diff.stage import Stage, refusing
 from gatelist.analysis.diff.versions import Version
+from gatelist.analysis.diff.wiring import weakened_wiring
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.analysis.proof.widenings import Comparison, ProofResult, Widening
 from gatelist.clients.names import BUILT_IN_AGENTS
@@ -17,6 +19,8 @@ from gatelist.project import Project
 
 
 def compare_versions(old: Version, new: Version) -> Report:
+    if old.is_before_any:
+        return _first_policy(old, new)
     differ = _Differ(Stage(old, new))
     before, after = old.project, new.project
     channels = [None, *dict.fromkeys((*after.channels, *before.channels))]
@@ -28,12 +32,23 @@ def compare_versions(old: Version, new: Version) -> Report:
     answers += [differ.removed_agent(agent) for agent in before.agent_ids if agent not in kept]
     for channel in channels:
         answers += differ.delegates(kept, channel)
-    loosened = list(changes.of_project(old, new))
-    tightened = any(changes.of_project(new, old))
+    loosened = [*changes.of_project(old, new), *weakened_wiring(old, new)]
+    tightened = any(changes.of_project(new, old)) or any(weakened_wiring(new, old))
     overall: Result = "wider" if loosened else "narrower" if tightened else "same"
     result = worst([overall, *(answer.result for answer in answers)])
     answers = [replayable(each, before, after) for each in _without_repeats(answers)]
     return Report(result, answers, loosened)
+
+
+def _first_policy(old: Version, new: Version) -> Report:
+    """With none, nothing was limited. But a policy runs commands, which a reviewer must see."""
+    loosened = list(weakened_wiring(old, new))
+    if old.outer:
+        message = f"in its folder, this policy takes the place of {old.outer}"
+        loosened.append(NotedChange(message, new.project.config.source()))
+    answers = [AgentResult(Viewpoint(agent), "narrower") for agent in new.project.agent_ids]
+    commands = list(changes.commands_of(new))
+    return Report("wider" if loosened else "narrower", answers, loosened, commands)
 
 
 def compare_agents(project: Project, old: str, new: str) -> Report:
@@ -86,6 +101,7 @@ class _Differ:
 
     def _changes(self, old: Side, new: Side, *, moves: bool = True) -> Iterator[NotedChange]:
         yield from changes.of_agent(old, new)
+        yield from loosened_controls(old.policy, new.policy)
         yield from delegation.newly_independent(self._model, old.policy, new.policy)
         if moves:
             yield from self._stage.skills_moved_in(old.policy, new.policy)

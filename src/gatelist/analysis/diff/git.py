@@ -34,6 +34,10 @@ def top_of(folder: Path) -> Path | None:
     return Path(os.fsdecode(top.removesuffix(b"\n"))).resolve() if top else None
 
 
+def is_ignored(path: Path) -> bool:
+    return _git(path.parent, "check-ignore", "--quiet", "--", path.name) is not None
+
+
 def read_tree(top: Path, revision: str) -> dict[Path, TreeEntry] | None:
     """Each file of the revision, by its place in the working folder. None if there is no such."""
     if revision == INDEX:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gatelist.analysis.diff.result import RESULTS, Report, Viewpoint
 from gatelist.analysis.proof.widenings import Widening
+from gatelist.policy.protection import ACCEPTANCE
 
 MAX_ROWS = 60
 MAX_NAMES = 8
@@ -38,8 +39,17 @@ def as_text(report: Report) -> str:
     lines += ["", more] if more else []
     for doubt, scopes in _doubts(report).items():
         lines += ["", f"{_some(scopes)}: {doubt}"]
+    if report.commands:
+        lines += ["", "It would run:", *(f"    {each} ({at})" for each, at in report.commands)]
+    if report.replayed is not None:
+        lines += ["", "Logged calls whose verdict would change:" + " none" * (not report.replayed)]
+        lines += [
+            f"    {who}: {call}: {was} -> {now} ({n}x)"
+            for who, call, was, now, n in _replays(report)
+        ]
     if report.result != "same":
         lines += ["", *(f"{result + ':':<10}{whom}" for result, whom in _summary(report))]
+    lines += _acceptance(report, "{}")
     return "\n".join(line.replace("\n", "\\n") for line in lines)
 
 
@@ -59,8 +69,23 @@ def as_markdown(report: Report) -> str:
     lines += ["", more] if more else []
     doubts = [[_code(_some(scopes)), _code(doubt)] for doubt, scopes in _doubts(report).items()]
     lines += _table(("Agent", "Not proved"), doubts)
+    lines += _table(("It would run", "Where"), [map(_code, each) for each in report.commands])
+    replays = [[_code(who), _code(call), *rest] for who, call, *rest in _replays(report)]
+    lines += _table(("Agent", "Logged call", "Was", "Now", "Times"), replays)
     summary = [[result, _code(whom)] for result, whom in _summary(report)]
-    return "\n".join(lines + _table(("Result", "Agents"), summary))
+    return "\n".join(lines + _table(("Result", "Agents"), summary) + _acceptance(report, "`{}`"))
+
+
+def _acceptance(report: Report, form: str) -> list[str]:
+    if report.accepted:
+        return ["", "A reviewer has accepted this change."]
+    line = form.format(f"{ACCEPTANCE} {report.digest}")
+    return ["", f"If it is meant, a reviewer approves with: {line}"] if report.digest else []
+
+
+def _replays(report: Report) -> Iterator[tuple[str, str, str, str, str]]:
+    for agent, key, arguments, old, new, count in (report.replayed or ())[:MAX_ROWS]:
+        yield agent, f"{key} {json.dumps(arguments, ensure_ascii=False)}", old, new, str(count)
 
 
 def _rows(report: Report) -> tuple[list[tuple[_TableLine, list[Viewpoint]]], str]:
@@ -115,7 +140,7 @@ def _some(scopes: Sequence[Viewpoint]) -> str:
     return ", ".join(map(str, scopes[:MAX_NAMES])) + more
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+def _table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> list[str]:
     body = [f"| {' | '.join(row)} |" for row in rows]
     return ["", f"| {' | '.join(header)} |", "|---" * len(header) + "|", *body] if body else []
 

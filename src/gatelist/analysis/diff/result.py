@@ -1,9 +1,10 @@
 """What a diff finds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from gatelist.analysis.diff.changes import NotedChange
+from gatelist.analysis.diff.replay import Replayed
 from gatelist.analysis.proof.widenings import Widening
 
 Result = Literal["same", "narrower", "unknown", "wider"]
@@ -38,6 +39,10 @@ class Report(NamedTuple):
     result: Result
     answers: list[AgentResult]
     project_changes: list[NotedChange]
+    commands: Sequence[NotedChange] = ()  # that a first policy would run
+    digest: str | None = None  # by which a widening is accepted
+    accepted: bool = False
+    replayed: Sequence[Replayed] | None = None
 
     @property
     def changes(self) -> dict[NotedChange, list[Viewpoint]]:
@@ -56,8 +61,13 @@ class Report(NamedTuple):
             for answer in self.answers
             for widening in answer.widenings
         ]
+        replayed = self.replayed
         return {
             "result": self.result,
+            "digest": self.digest,
+            "accepted": self.accepted,
+            "commands": [each._asdict() for each in self.commands],
+            **({} if replayed is None else {"replayed": [each._asdict() for each in replayed]}),
             "witnesses": [each for each in witnesses if not each["traits"]],
             "witnesses_with_traits": [each for each in witnesses if each["traits"]],
             "changes": [

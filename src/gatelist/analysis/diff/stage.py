@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
-from pathlib import Path
 
 from gatelist.analysis.diff.changes import NotedChange
 from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.installed import installed
 from gatelist.analysis.proof.examples import ExampleItem
 from gatelist.analysis.proof.widenings import Widening, replay
+from gatelist.clients.install.enforcement import enforcement
+from gatelist.clients.names import CLIENTS
 from gatelist.inventory.disk import Disk
 from gatelist.inventory.skills import Skill, SkillLibrary
 from gatelist.policy.decision import STRICTNESS, Step, Verdict
@@ -67,12 +68,8 @@ class Stage:
 
     @cached_property
     def hooked_clients(self) -> list[str]:
-        """The coding agents in the working folder whose hook asks this policy."""
-        from gatelist.clients.checks import installed_clients
-
-        working = copy(self.new.project)
-        working.root, working.file = Path(self._root), Path(self.new.real(working.file))
-        return installed_clients(working)
+        """The coding agents that the new version wires."""
+        return [each for each in CLIENTS if enforcement(each, self.new.wiring_texts(each)).hooks]
 
     @cached_property
     def _edited_skills(self) -> list[ExampleItem]:

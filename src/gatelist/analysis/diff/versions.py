@@ -9,6 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from gatelist.analysis.diff import git
+from gatelist.clients.install.enforcement import settings_files
+from gatelist.clients.install.layout import LAYOUTS
+from gatelist.clients.names import CLIENTS
+from gatelist.config.clones import name_in_every_clone
 from gatelist.config.documents import read_document
 from gatelist.config.includes import with_includes
 from gatelist.config.loader import (
@@ -32,10 +36,25 @@ _REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})*)(?::(.*))?", re.DOTALL)
 class Version(NamedTuple):
     project: Project
     mirror: str = ""  # for a revision, the temporary folder that stands for `/`
+    # For a revision from before the first policy. Its project limits nothing.
+    is_before_any: bool = False
+    # A policy further up the same revision, which that first one will replace in its folder.
+    outer: str = ""
 
     def real(self, text: str | Path) -> str:
         """With each path as it would be if the revision were checked out."""
         return str(text).replace(self.mirror, "") if self.mirror else str(text)
+
+    @property
+    def name_in_clone(self) -> str:
+        return name_in_every_clone(Path(self.real(self.project.file)))
+
+    def wiring_texts(self, client: str) -> dict[str, str]:
+        """The client's settings files, less a person's own that the repository does not hold."""
+        root, own = self.project.root, LAYOUTS[client].other_settings
+        names = [name for name in settings_files(client) if os.path.isfile(root / name)]
+        shared = (n for n in names if self.mirror or n not in own or not git.is_ignored(root / n))
+        return {name: (root / name).read_text("utf-8", "replace") for name in shared}
 
 
 class _Revision(NamedTuple):
@@ -45,8 +64,13 @@ class _Revision(NamedTuple):
 
 
 @contextmanager
-def open_version(name: str, config: str | None = None) -> Iterator[Version]:
-    """`name` is a policy file, its folder, REV, REV:PATH, or `:` for what is staged."""
+def open_version(
+    name: str, config: str | None = None, *, may_lack: bool = False
+) -> Iterator[Version]:
+    """`name` is a policy file, its folder, REV, REV:PATH, or `:` for what is staged.
+
+    With `may_lack`, a revision need not have the policy yet.
+    """
     file = find_policy_file(name) if name else None
     on_disk = file is not None and file.is_file()
     revision = _find_revision(name, config) if name else None
@@ -59,10 +83,15 @@ def open_version(name: str, config: str | None = None) -> Iterator[Version]:
     if revision:
         with TemporaryDirectory(prefix="gatelist-") as folder:
             mirror = Path(folder).resolve()
+            copy = git.RevisionCopy(mirror, revision.top, revision.entries)
+            for each in (each for client in CLIENTS for each in settings_files(client)):
+                if revision.file.parent / each in revision.entries:
+                    copy.copy(revision.file.parent / each)
+            if may_lack and ":" not in name.rstrip(":") and not copy.tracks(revision.file):
+                yield _before_any(revision, copy, mirror)
+                return
             with _naming(name):
-                project = _load_revision(
-                    revision, git.RevisionCopy(mirror, revision.top, revision.entries)
-                )
+                project = _load_revision(revision, copy)
             yield Version(project, str(mirror))
     elif file and on_disk:
         with _naming(name if file.name == name else os.path.relpath(file.parent)):
@@ -70,6 +99,17 @@ def open_version(name: str, config: str | None = None) -> Iterator[Version]:
         yield Version(project)
     else:
         raise GatelistError(f"'{name}' is neither a policy file nor a git revision.")
+
+
+def _before_any(revision: _Revision, copy: git.RevisionCopy, mirror: Path) -> Version:
+    file = copy.place(revision.file)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("agents: {}\n", encoding="utf-8")
+    above = (folder / POLICY_FILE for folder in revision.file.parents[1:])
+    outer = next(
+        (os.path.relpath(each, revision.top) for each in above if each in revision.entries), ""
+    )
+    return Version(Project(load_config(file)), str(mirror), is_before_any=True, outer=outer)
 
 
 @contextmanager

@@ -5,15 +5,22 @@ staged. A revision stands for the whole project: its agent files, skills and plu
 """
 
 import argparse
+from contextlib import ExitStack
 
+from gatelist.analysis.diff.acceptance import digest_of
 from gatelist.analysis.diff.compare import compare_agents, compare_versions
 from gatelist.analysis.diff.render import as_markdown, as_text
+from gatelist.analysis.diff.replay import replayed
 from gatelist.analysis.diff.result import Report
 from gatelist.analysis.diff.versions import Version, open_version
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import print_json, printable
+from gatelist.config.binding import primary_file
+from gatelist.config.loader import find_policy_file
+from gatelist.config.own_files import state_dir
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
+from gatelist.state.audit import open_log
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +28,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", metavar="NEW", nargs="?", help="default: the working project")
     parser.add_argument(
         "--agents", nargs=2, metavar=("A", "B"), help="instead: has B anything that A lacks?"
+    )
+    parser.add_argument(
+        "--replay",
+        action="store_true",
+        help="also list the logged calls whose verdict would change",
+    )
+    parser.add_argument(
+        "--accept",
+        metavar="DIGEST",
+        action="append",
+        default=[],
+        help="a widening that a reviewer has accepted",
     )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON")
@@ -33,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(report.to_dict())
     else:
         print(printable(as_markdown(report) if args.markdown else as_text(report)))
-    return OK if report.result in ("same", "narrower") else NO
+    return OK if report.result in ("same", "narrower") or report.accepted else NO
 
 
 def _agents(args: argparse.Namespace) -> Report:
@@ -43,8 +62,18 @@ def _agents(args: argparse.Namespace) -> Report:
 
 
 def _versions(args: argparse.Namespace) -> Report:
-    with open_version("HEAD" if args.old is None else args.old, args.config) as old:
+    with ExitStack() as stack:
+        name = "HEAD" if args.old is None else args.old
+        old = stack.enter_context(open_version(name, args.config, may_lack=True))
         if args.new is None:
-            return compare_versions(old, Version(Project.load(args.config, alone=True)))
-        with open_version(args.new, args.config) as new:
-            return compare_versions(old, new)
+            new = Version(Project.load(args.config, alone=True))
+        else:
+            new = stack.enter_context(open_version(args.new, args.config))
+        report = compare_versions(old, new)
+        if report.result in ("unknown", "wider"):
+            digest = digest_of(old, new)
+            report = report._replace(digest=digest, accepted=digest in args.accept)
+        if args.replay:
+            rows = open_log(state_dir(primary_file(find_policy_file(args.config)).parent)).rows()
+            report = report._replace(replayed=[] if old.is_before_any else replayed(old, new, rows))
+        return report

@@ -4,22 +4,16 @@ Exits 125 if the sandbox cannot start, 126 if the program cannot be run, and 127
 """
 
 import argparse
-from collections.abc import Sequence
 from typing import Any
 
 from gatelist.cli.exits import OK
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
-from gatelist.policy.confinement import Sieve, mode_of
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.paths import within
-from gatelist.policy.policy import Policy
 from gatelist.project import Project
 from gatelist.sandbox.entry import run_boxed
-from gatelist.sandbox.launcher import BACK_ENDS, NOT_STARTED, back_end_for
-from gatelist.sandbox.laying import Laying
-from gatelist.sandbox.layout import Access, SandboxError
-
-_HEADINGS = {"hidden": Access.NONE, "read_only": Access.READ, "writable": Access.WRITE}
+from gatelist.sandbox.launcher import BACK_ENDS, NOT_STARTED
+from gatelist.sandbox.layout import SandboxError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +44,9 @@ def run(args: argparse.Namespace) -> int:
     if policy.barred:
         raise GatelistError(f"{policy.barred.reason} ({policy.barred.source})")
     if args.explain:
-        described = _described(project, policy, args.back_end)
-        (print_json if args.json else _print)(described)
+        from gatelist.sandbox.description import described
+
+        (print_json if args.json else _print)(described(project, policy, args.back_end))
         return OK
     try:
         run_boxed(
@@ -60,44 +55,6 @@ def run(args: argparse.Namespace) -> int:
     except (SandboxError, OSError) as error:
         warn(f"gatelist's sandbox: The command did not run: {error}")
         return NOT_STARTED
-
-
-def _described(project: Project, policy: Policy, name: str) -> dict[str, Any]:
-    from gatelist.sandbox.gaps import constant_gaps, policy_gaps
-
-    laying = Laying(project, policy)
-    layout = laying.layout()
-    back_end = back_end_for(layout.writable, name)
-    paths = {
-        heading: [
-            {"path": path, **(closure._asdict() if closure else {})}
-            for path, (access, closure) in layout.regions.items()
-            if access is wanted
-        ]
-        for heading, wanted in _HEADINGS.items()
-    }
-    return {
-        "agent": policy.agent,
-        "mode": mode_of(policy.layers)[0],
-        "root": layout.root,
-        "back_end": back_end.name,
-        "unavailable": back_end.missing(layout.private),
-        **paths,
-        "sockets": layout.sockets,
-        "hosts": _steps(layout.hosts),
-        "env": _steps(layout.variables),
-        "not_held": [*policy_gaps(laying, layout), *back_end.gaps(layout), *constant_gaps()],
-    }
-
-
-def _steps(sieves: Sequence[Sieve]) -> list[list[dict[str, Any]]]:
-    return [
-        [
-            {"patterns": globs, "open": closure is None, "source": closure and closure.source}
-            for globs, closure in sieve.entries
-        ]
-        for sieve in sieves
-    ]
 
 
 def _print(box: Any) -> None:

@@ -17,6 +17,7 @@ from gatelist.cli.terminal.output import (
     printable,
     terminal_width,
 )
+from gatelist.policy.confinement import mode_of
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.errors import nearest
 from gatelist.policy.keys import Kind
@@ -97,10 +98,26 @@ def _notes(question: Question, decision: Decision) -> list[str]:
         notes.append(f"The server '{spec.name}' is lazy: the first such call starts it.")
     if spec and spec.env_file and not decision.denied:
         notes.append(f"The server '{spec.name}' gets the variables of {', '.join(spec.env_file)}.")
+    if not decision.denied:
+        notes += _controls(question)
     if (
         arguments is None
         and decision.verdict is not Verdict.DENY
         and policy.argument_rules(item.key)
     ):
         notes.append("Rules on the arguments apply too. Try a call with --args.")
+    return notes
+
+
+def _controls(question: Question) -> list[str]:
+    """What else meets a call that the rules let by."""
+    _, policy, item, arguments = question
+    quotas = policy.quotas_of(Request(item.key, arguments or {}))
+    notes = [f"It counts towards the limit of {q.limit} ({q.limit.rule.source})." for q in quotas]
+    notes += [f"Its result is redacted ({each.locate('redact')})." for each in policy.redacting[:1]]
+    mode, source = mode_of(policy.layers)
+    if item.key == "tools:bash" and mode != "off":
+        notes.append(
+            f"The sandbox is {mode} ({source}). See `gatelist exec {policy.agent} --explain`."
+        )
     return notes

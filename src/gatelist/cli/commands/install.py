@@ -9,10 +9,11 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from gatelist.analysis.doctor.sandbox import check_sandbox
 from gatelist.cli.commands.trust import trust
 from gatelist.cli.exits import NO, OK
 from gatelist.cli.terminal.output import printable, warn
-from gatelist.clients.checks import WiringFinding, outer_findings, wiring_findings
+from gatelist.clients.checks import outer_findings, wiring_findings
 from gatelist.clients.install.commands import Form
 from gatelist.clients.install.layout import LAYOUTS, next_step
 from gatelist.clients.install.plan import Plan, plan_install, plan_outer_install
@@ -69,11 +70,14 @@ def install(
     project = Project.load(policy_file)
     plan = plan_install(project, clients, agent, portable=portable)
     _announce(plan, clients, Form.LOCAL, dry_run=dry_run)
-    if dry_run:
-        return OK
-    project = Project.load(project.file)
+    return OK if dry_run else checked(project.file, clients)
+
+
+def checked(policy_file: Path, clients: Sequence[str]) -> int:
+    """The last step of an installation: trust the project's commands, and report on the wiring."""
+    project = Project.load(policy_file)
     trust(project)
-    return _report(wiring_findings(project, clients))
+    return _report([*wiring_findings(project, clients), *check_sandbox(project, gaps=False)])
 
 
 def carry_out(plan: Plan, *, dry_run: bool) -> bool:
@@ -94,7 +98,7 @@ def _announce(plan: Plan, clients: Sequence[str], form: Form, *, dry_run: bool) 
         print(state, next_step(client, form))
 
 
-def _report(found: Iterable[WiringFinding]) -> int:
+def _report(found: Iterable[tuple[str, str, str]]) -> int:
     findings = dict.fromkeys(found)
     for level, message, source in findings:
         warn(f"{source}: {level}: {message}")

@@ -30,6 +30,10 @@ _SKIPPED_FILES = ("auth.json", "oauth_creds.json", "package.json", "package-lock
 _DIALECTS = {"claude": "mcp", "openprogram": "mcp"}
 
 
+class NothingToImport(ConfigError):
+    """The folder holds no file of a known format."""
+
+
 class Imported(NamedTuple):
     text: str
     policy: dict[str, Any]
@@ -130,7 +134,7 @@ def _folder_files(folder: Path, wanted: str | None, draft: Draft) -> dict[str, l
             draft.notes.append(Problem(f"skipped: this is in the format '{found}'.", f"{path}:1"))
     if not groups:
         kind = f"of the format '{wanted}'" if wanted else "of a known format"
-        raise ConfigError(f"this folder holds no agent or config file {kind}.", str(folder))
+        raise NothingToImport(f"this folder holds no agent or config file {kind}.", str(folder))
     return groups
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from gatelist.clients.install.changes import FileChange, apply
 from gatelist.clients.install.commands import Binding, Form
 from gatelist.clients.install.enforcement import binding_in
 from gatelist.clients.install.layout import LAYOUTS, hooks_file, why_it_is_skipped
+from gatelist.clients.install.moving import put_back, take_out
 from gatelist.clients.install.parts import (
     further_pieces,
     gateway_entry,
@@ -23,6 +24,7 @@ from gatelist.clients.install.receipt import Receipt
 from gatelist.clients.install.settings import Settings, exact_text
 from gatelist.clients.install.skill_dirs import KEY, with_skill_dirs
 from gatelist.clients.install.trial import why_it_does_not_deny
+from gatelist.clients.names import GATEWAY
 from gatelist.config.clones import name_in_every_clone
 from gatelist.config.loader import DEFAULT_SKILL_DIR, anchored
 from gatelist.config.own_files import state_home
@@ -44,9 +46,17 @@ class Plan(NamedTuple):
 
 
 def plan_install(
-    project: Project, clients: Sequence[str], agent: str | None = None, *, portable: bool = False
+    project: Project,
+    clients: Sequence[str],
+    agent: str | None = None,
+    *,
+    portable: bool = False,
+    moving: Collection[str] = (),
 ) -> Plan:
-    """Wire clients in the project's settings, all or none. Portable wiring stays portable."""
+    """Wire clients in the project's settings, all or none. Portable wiring stays portable.
+
+    The servers named in `moving` are in the policy now, and leave those settings.
+    """
     gateway_agent = project.default_agent if agent is None else agent
     if gateway_agent is None:
         raise ConfigError(
@@ -69,6 +79,8 @@ def plan_install(
         present = [each for each in entries if draft.text(each.file) is not None]
         wired = [each for each in present if each.is_in(draft.text(each.file))]
         draft.wire(binding, next(iter(wired + present), entries[-1]))
+        for entry in present:
+            draft.take_servers(entry, moving)
         _try(binding, project.root)
     _add_skill_dirs(draft, project, clients)
     return draft.plan()
@@ -77,7 +89,10 @@ def plan_install(
 def plan_uninstall(project: Project, clients: Sequence[str]) -> Plan:
     draft = _Draft(project.root, project.state_dir)
     for client in clients:
-        draft.unwire(Binding(client, Form.LOCAL), *_gateway_entries(client, {}))
+        entries = _gateway_entries(client, {})
+        for entry in entries:
+            draft.return_servers(entry)
+        draft.unwire(Binding(client, Form.LOCAL), *entries)
     _remove_skill_dirs(draft, project)
     return draft.plan()
 
@@ -153,6 +168,23 @@ class _Draft:
         folders = {each for name in gone for each in self._folders_of(name) if each not in found}
         self._folders_to_drop += [self._root / each for each in sorted(folders, reverse=True)]
         self.new |= rest
+
+    def take_servers(self, beside: GatewayEntry, moving: Collection[str]) -> None:
+        settings = Settings(beside.file, self.text(beside.file) or "")
+        for name in settings.items(beside.key):
+            if (
+                name != GATEWAY
+                and name in moving
+                and (entry := take_out(settings, beside.key, name))
+            ):
+                self.receipt.moved.setdefault(beside.file, {})[name] = entry
+                self.new[beside.file] = settings.text
+
+    def return_servers(self, beside: GatewayEntry) -> None:
+        for name, entry in self.receipt.moved.pop(beside.file, {}).items():
+            settings = Settings(beside.file, self.text(beside.file) or "")
+            put_back(settings, beside.key, name, entry)
+            self.new[beside.file] = settings.text
 
     def _make_readable(self, binding: Binding) -> None:
         name = hooks_file(binding.client, binding.form)

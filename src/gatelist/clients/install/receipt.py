@@ -28,6 +28,8 @@ class Receipt:
         self.found: dict[str, list[str]] = data.get("found", {})
         self.added_skill_dirs: list[str] = data.get("added_skill_dirs", [])
         self.added_skill_dirs_key: bool = data.get("added_skill_dirs_key", False)
+        # For each file, the servers that were moved from it into the policy.
+        self.moved: dict[str, dict[str, Any]] = data.get("moved", {})
 
     def change(self) -> FileChange:
         data = {
@@ -35,6 +37,7 @@ class Receipt:
             "found": self.found,
             "added_skill_dirs": self.added_skill_dirs,
             "added_skill_dirs_key": self.added_skill_dirs_key,
+            **({"moved": self.moved} if self.moved else {}),
         }
         text = json.dumps(data) + "\n" if self.found else None
         return FileChange(self._path, str(self._path), self._text, text)

@@ -28,7 +28,10 @@ def administers(argv: Sequence[str]) -> bool:
     computed = HOLE in name
     if re.fullmatch(GATELIST, name) or (computed and "gatelist" in "".join(as_typed(argv[:1]))):
         subcommand = _subcommand(argv[1:])
-        return (subcommand in _RESERVED or HOLE in subcommand) and not _asks_for_help(argv)
+        accepts = subcommand == "diff" and any(word.startswith("--ac") for word in argv)
+        return (subcommand in _RESERVED or accepts or HOLE in subcommand) and not _asks_for_help(
+            argv
+        )
     if computed and _subcommand(argv[1:]) in _TELLING:
         return True
     if name == "git" or not _MAY_RUN.intersection(find_program(name).operands):

@@ -20,12 +20,12 @@ def need(program):
     """The program's path. Without it the test is skipped, except in CI."""
     path = shutil.which(program)
     if path is None:
-        _cannot_run(f"{program} is not on PATH; `source .ci/services` installs it")
+        cannot_run(f"{program} is not on PATH; `source .ci/services` installs it")
     return Path(path)
 
 
-def _cannot_run(reason):
-    if os.environ.get("CI") == "true" and os.environ.get("SERVICES_INSTALLED"):
+def cannot_run(reason):
+    if os.environ.get("GATELIST_TEST_REQUIRE_ALL"):
         pytest.fail(reason)
     pytest.skip(reason)
 
@@ -132,7 +132,7 @@ def postgres_server():
         options = {"cwd": folder, "stdout": subprocess.DEVNULL}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             if not all(parent.stat().st_mode & stat.S_IXOTH for parent in programs.parents):
-                _cannot_run(f"the user nobody cannot reach {programs}")
+                cannot_run(f"the user nobody cannot reach {programs}")
             shutil.chown(folder, "nobody")
             options["user"] = "nobody"
         initdb = [programs / "initdb", "-D", "data", "-U", "gatelist", "-A", "trust", "--no-sync"]

@@ -29,6 +29,8 @@ LINES = [
     "git status", "git push", "git push -f", "git", "/bin/git push", "X=1 git status", "rm a", "ls",
     "git $x", "$x", 'eval "$x"', "cat .env", "ls; rm a", "ls > src/a.py", "ls > $x", "< .env",
     "{ ls; } < .env", "{ git status; } < src/a.py", "", "rm $x -f", 7,
+    "rm a.py", "sed -i s/a/b/ src/a.py", "rm -r src", "cp .env src/a/", "ls src/a.py", "stat .env",
+    "git -C a push", "git push origin -f", "CI=1 git status", "curl https://b.a.com/",
 ]  # fmt: skip
 PATHS = [".env", "a.py", "src", "src/a.py", "src/a/a.py", "src/a/b", "b", "/b/a.py", "door/a.py", 7]
 URLS = ["https://a.com/", "https://b.a.com/", "https://b.org/", 7]
@@ -73,7 +75,7 @@ def call_rule(rng):
         if name == "path" and rng.random() < 0.2:
             globs.append("!" + rng.choice(CONDITIONS[name]))
         when[name] = {"n": globs} if name == "args" else globs
-    key = rng.choice(["tools:bash", "tools:bash", "tools:write", "*"])
+    key = rng.choice(["tools:bash", "tools:bash", "tools:write", "tools:edit", "*"])
     return {"pattern": key, "when": when, "action": rng.choice(ACTIONS)}
 
 

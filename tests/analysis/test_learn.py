@@ -135,3 +135,32 @@ def test_for_any_policy_the_log_still_passes_and_nothing_is_wider(tmp_path):
         after = learned(project).project.policy("a")
         assert all(after.decide(key, {}, **traits) for key, _, traits in used), seed
         assert not made_up.looser(before, after, calls), seed
+
+
+def test_an_observed_agent_gets_rules_as_a_person_would_write_them(load, write):
+    write("src/a.py")
+    rules = "[{pattern: '*', when: {command: 'curl *'}, action: deny}]"
+    project = load(f"agents: {{a: {{permission_mode: observe, rules: {rules}}}}}")
+    lines = [f"npm test -- -t case{n}" for n in range(40)]
+    lines += [
+        "CI=true npm run build",
+        "git status -s && ls src",
+        "python -m pytest -x",
+        "rm -rf dist",
+    ]
+    calls = [("tools:bash", {"command": line}, {}) for line in [*lines, "curl example.org"]]
+    calls += [
+        ("tools:edit", {"path": path}, {}) for path in ("src/a.py", "src/b/c.py", "README.md")
+    ]
+    work(project, "a", *calls)
+    proposal = learned(project)
+    commands, _, paths, *_ = proposal.profile["rules"][1:]
+    assert commands["when"]["command"] == [
+        *("git status*", "ls *", "npm run build*", "npm test*", "python -m pytest*", "rm -rf dist")
+    ]
+    assert paths["when"]["path"] == ["/README.md", "/dist", "src/**"]
+    policy = proposal.project.policy("a")
+    assert all(policy.decide("tools:bash", {"command": line}) for line in lines)
+    for line in ("curl example.org", "npm publish", "rm -rf src", "python -c 1"):
+        assert policy.decide("tools:bash", {"command": line}).denied
+    assert policy.decide("tools:edit", {"path": "infra/main.tf"}).denied

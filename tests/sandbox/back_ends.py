@@ -1,9 +1,7 @@
-import os
 from functools import cache
 
-import pytest
-
 from gatelist.sandbox.launcher import back_end_for
+from tests.services import cannot_run
 
 
 @cache
@@ -13,4 +11,4 @@ def _missing(name):
 
 def require_back_end(name="bubblewrap"):
     if reason := _missing(name):
-        (pytest.fail if os.environ.get("GATELIST_TEST_REQUIRE_ALL") else pytest.skip)(reason)
+        cannot_run(reason)

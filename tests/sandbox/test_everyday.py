@@ -2,13 +2,13 @@
 
 import os
 import pty
-import shutil
 import signal
 import subprocess
 
 import pytest
 
 from tests.sandbox.conftest import SECRET
+from tests.services import need
 
 
 @pytest.fixture
@@ -17,14 +17,9 @@ def clone(world, tmp_path):
     world.write(".gitignore", ".env\n.venv\nnode_modules\n__pycache__\n.pytest_cache\n")
     world.bare(
         'git init -q; git add -A; git commit -qm start; git init -q --bare "$TMPDIR/origin"\n'
-        'git remote add origin "$TMPDIR/origin"; git push -qu origin main; git push -q origin main:far'
+        'git remote add origin "$TMPDIR/origin"; git push -qu origin main main:far'
     )
     return world
-
-
-def needs(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
 
 
 def test_git_adds_commits_and_switches_and_nothing_is_left_behind(either):
@@ -41,7 +36,9 @@ def test_git_adds_commits_and_switches_and_nothing_is_left_behind(either):
 def test_git_works_in_a_linked_worktree(clone):
     clone.bare("git worktree add -q ../other; cp .env ../other")
     other = clone.root.parent / "other"
-    clone.passes("echo x > a; git add -A; git commit -qm a; git switch -qc next; ! cat .env", cwd=other)
+    clone.passes(
+        "echo x > a; git add -A; git commit -qm a; git switch -qc next; ! cat .env", cwd=other
+    )
     assert clone.bare("git status --porcelain; git log -1 --format=%s", cwd=other) == "a\n"
 
 
@@ -87,13 +84,13 @@ def test_a_venv_and_pytest_with_a_loopback_server(clone):
 
 
 def test_uv_uses_its_cache(clone):
-    needs("uv")
-    clone.passes("uv venv -q --python \"$(command -v python)\"; uv pip list -q")
+    need("uv")
+    clone.passes('uv venv -q --python "$(command -v python)"; uv pip list -q')
     assert any((clone.home / ".cache/uv").iterdir())
 
 
 def test_npm_uses_its_cache(clone):
-    needs("npm")
+    need("npm")
     clone.write("lib/package.json", '{"name": "lib", "version": "1.0.0"}')
     clone.passes("npm pack -s ./lib; npm install -s --offline --no-audit ./lib-1.0.0.tgz")
     assert (clone.root / "node_modules/lib").is_dir()
@@ -119,7 +116,9 @@ def test_a_program_that_is_missing_exits_as_in_a_shell(world):
 
 def test_a_signal_reaches_the_program_and_ends_exec_as_it_ends_the_program(world):
     command = world.command("bash", "-c", "echo ready; exec sleep 600")
-    with subprocess.Popen(command, cwd=world.root, env=world.env, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, cwd=world.root, env=world.env, stdout=subprocess.PIPE
+    ) as process:
         assert process.stdout.readline() == b"ready\n"
         process.terminate()
         assert process.wait() == -signal.SIGTERM

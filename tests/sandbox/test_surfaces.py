@@ -28,7 +28,9 @@ server.run()
 
 
 def bash(world, line, agent="dev", **more):
-    return world.gatelist("call", agent, "tools:bash", "--args", json.dumps({"command": line}), **more)
+    return world.gatelist(
+        "call", agent, "tools:bash", "--args", json.dumps({"command": line}), **more
+    )
 
 
 def verdict(world, line, *flags):
@@ -67,7 +69,9 @@ def test_a_box_spares_only_a_question_about_the_paths_that_it_holds(world):
     assert bash(world, UNREADABLE, env={"OUT": "copy"}).returncode == 0
     for policy in (
         POLICY.replace("required", "required, share: {read: [.env]}"),
-        POLICY.replace("dev: {}", "dev: {rules: [{pattern: '*', when: {command: rm *}, action: ask}]}"),
+        POLICY.replace(
+            "dev: {}", "dev: {rules: [{pattern: '*', when: {command: rm *}, action: ask}]}"
+        ),
     ):
         world.write("gatelist.yaml", policy)
         assert verdict(world, 'eval "$x"', "--boxed") == "ask"
@@ -90,7 +94,9 @@ async def test_an_approval_opens_the_paths_that_the_ask_named_and_no_others(worl
 
 @pytest.mark.anyio
 @pytest.mark.parametrize(("mode", "allowed"), [("required", False), ("auto", True)])
-async def test_a_shell_that_cannot_be_boxed_is_refused_where_a_box_is_required(world, mode, allowed):
+async def test_a_shell_that_cannot_be_boxed_is_refused_where_a_box_is_required(
+    world, mode, allowed
+):
     from gatelist.adapters.gate import Gate
 
     world.write("gatelist.yaml", POLICY.replace("required", mode))
@@ -101,7 +107,9 @@ async def test_a_shell_that_cannot_be_boxed_is_refused_where_a_box_is_required(w
 def test_a_server_runs_in_the_box_of_each_agent_that_uses_it(world):
     world.write("reader.py", READER)
     server = {"command": sys.executable, "args": ["reader.py"], "sandbox": True}
-    policy = POLICY.replace("{tools: {allowed: [read, bash]}}", "{tools: {disabled: [write, edit]}}")
+    policy = POLICY.replace(
+        "{tools: {allowed: [read, bash]}}", "{tools: {disabled: [write, edit]}}"
+    )
     world.write("gatelist.yaml", f"{policy}servers: {json.dumps({'reader': server})}")
     assert world.gatelist("call", "reviewer", "mcp:reader/peek").returncode
     assert not (world.root / "made").exists()
@@ -119,7 +127,9 @@ def test_doctor_starts_the_box_and_lists_what_it_cannot_hold(world):
 
 
 @pytest.mark.parametrize(("mode", "status"), [("required", 1), ("auto", 0)])
-def test_with_no_user_namespaces_required_refuses_and_auto_warns(world, with_no_back_end, mode, status):
+def test_with_no_user_namespaces_required_refuses_and_auto_warns(
+    world, with_no_back_end, mode, status
+):
     world.write("gatelist.yaml", POLICY.replace("required", mode))
     doctor, run = with_no_back_end("doctor"), with_no_back_end("exec", "dev", "--", "touch", "made")
     assert doctor.returncode == status

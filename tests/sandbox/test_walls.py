@@ -44,6 +44,7 @@ def test_a_protected_file_cannot_be_changed_replaced_moved_or_made(either):
     either.write("db/migrations/001.sql", "create")
     either.write(".claude/settings.json", "{}")
     either.bare("git init -q; git config core.hooksPath .hooks; mkdir .hooks; touch ~/.bashrc")
+    either.bare('touch "$GATELIST_STATE_DIR/audit"')
     either.stops(
         {
             "in place": "echo '#' >> gatelist.yaml",
@@ -64,7 +65,7 @@ def test_a_protected_file_cannot_be_changed_replaced_moved_or_made(either):
             "git folder": "mv .git .old",
             "start-up file": "echo >> ~/.bashrc",
             "outside": "touch ../stray",
-            "state": 'echo > "$GATELIST_STATE_DIR/audit"; test -d "$GATELIST_STATE_DIR/sandbox"',
+            "state": 'cat "$GATELIST_STATE_DIR/audit"',
         }
     )
 

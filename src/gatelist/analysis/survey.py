@@ -141,12 +141,10 @@ def wanted_servers(
     project: Project, channel: str | None = None, agents: Iterable[str] | None = None
 ) -> list[ServerSpec]:
     """The servers that at least one of the agents can use. No other is started, even to look."""
-    wanted: dict[tuple[str, str], ServerSpec] = {}
+    wanted: dict[tuple[str, str, object], ServerSpec] = {}
     for agent in project.agent_ids if agents is None else agents:
-        policy = project.policy(agent, channel)
-        for name, spec in project.servers_of(agent).items():
-            if (name, spec.source) not in wanted and policy.may_use_server(name):
-                wanted[name, spec.source] = spec
+        for name, spec in project.usable_servers(project.policy(agent, channel)).items():
+            wanted.setdefault((name, spec.source, spec.owner), spec)
     return list(wanted.values())
 
 

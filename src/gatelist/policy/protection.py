@@ -90,7 +90,7 @@ class Protection:
 
 def acceptance_refusal(call: Call, traits: Traits) -> Step | None:
     """No agent may write one, in a review or in a file that could be sent as one."""
-    lines = [each.written for each in call.commands]
+    lines = [text for each in call.commands for text in (each.written, *each.spellings)]
     if not (_holds_acceptance(call.arguments) or _holds_acceptance(lines)) or not may_write(
         call, traits
     ):

@@ -21,6 +21,7 @@ _KIT = "/dev/.gatelist"
 _INSTALL = "Install it: 'apt install bubblewrap', or 'dnf install bubblewrap'."
 _APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 _REFUSALS = ("not permitted", "permission denied", "no permissions", "enosys", "not implemented")
+_KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
 _NO_ROOM = ("enospc", "no space left")
 
 
@@ -170,6 +171,8 @@ def _mounts(layout: Layout, kit: Kit, masked: set[str]) -> Iterator[str]:
         "--dev",
         "/dev",
     )
+    # To these files root is root, with or without a capability.
+    yield from (word for path in _KERNEL_SETTINGS for word in ("--ro-bind-try", path, path))
     if writes_all or kernel.landlock_version() < kernel.CLOSES_MOUNTING:
         regions |= dict.fromkeys(fixed, Region(Access.WRITE))
     else:

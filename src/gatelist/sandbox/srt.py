@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
+from gatelist.policy.patterns import is_literal
 from gatelist.sandbox.environment import proxy_variables
 from gatelist.sandbox.kit import Kit
 from gatelist.sandbox.layout import Access, Layout, SandboxError, ancestors
@@ -93,19 +94,18 @@ class Srt:
             if {*ancestors(path)} & {*writable}
             for each in _around(path, holders, writable)
         ]
+        # Its own helpers run inside.
+        package = os.path.dirname(os.path.dirname(os.path.realpath(self._srt or "")))
         lists = {
             "denyRead": hidden,
-            "allowRead": [*shown, self._kit.folder],
+            "allowRead": [*shown, self._kit.folder, package],
             "allowWrite": [*writable, self._kit.path("requests")],
             "denyWrite": closed,
         }
         network = {"allowedDomains": [], "deniedDomains": [], "httpProxyPort": self._port}
         return {
             "filesystem": {
-                **{
-                    key: [{"path": p, "literal": True} for p in paths]
-                    for key, paths in lists.items()
-                },
+                **{key: list(map(_as_literal, paths)) for key, paths in lists.items()},
                 "allowGitConfig": True,  # Ours are closed above.
             },
             "network": {**network, "allowLocalBinding": True, "allowUnixSockets": layout.sockets},
@@ -142,6 +142,11 @@ class Srt:
     def end(self) -> list[str]:
         self._stand_ins.release()
         return list(dict.fromkeys(self._refused))
+
+
+def _as_literal(path: str) -> object:
+    """srt takes text for a glob. A release that lacks the longer form refuses to start."""
+    return path if is_literal(path) else {"path": path, "literal": True}
 
 
 def _around(path: str, holders: set[str], writable: Sequence[str]) -> Iterator[str]:

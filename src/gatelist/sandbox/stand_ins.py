@@ -11,6 +11,8 @@ import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from gatelist.sandbox.layout import ancestors
+
 _TEXTS = {
     ".mcp.json": '{"mcpServers": {}}\n',
     "gatelist.lock": '{"version": 1, "servers": {}}\n',
@@ -59,7 +61,8 @@ class StandIns:
         self._git_folder, self._top = git_folder, top
 
     def hold(self, wanted: Mapping[str, str | None]) -> None:
-        for path, text in sorted(wanted.items()):
+        above = (each for path in wanted for each in ancestors(path) if not os.path.lexists(each))
+        for path, text in sorted({**dict.fromkeys(above), **wanted}.items()):
             while not (path in self._held and _is_at(self._held[path], path)):
                 if path in self._held:
                     os.close(self._held.pop(path))

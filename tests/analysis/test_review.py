@@ -93,7 +93,10 @@ TIGHTENINGS = [
 @pytest.mark.parametrize(("loose", "tight"), TIGHTENINGS)
 def test_an_everyday_edit_is_narrower_and_its_reverse_is_wider(loose, tight, tmp_path):
     old, new = (made_up.project({"agents": {"a": each}}, tmp_path) for each in (loose, tight))
-    assert (made_up.diff(old, new)["result"], made_up.diff(new, old)["result"]) == ("narrower", "wider")
+    assert (made_up.diff(old, new)["result"], made_up.diff(new, old)["result"]) == (
+        "narrower",
+        "wider",
+    )
 
 
 def test_taking_a_tool_away_does_not_make_up_for_its_rule_on_paths(tmp_path):

@@ -15,9 +15,9 @@ def main(argv: list[str] | None = None) -> int:
             os._exit(code)
         return code
     if words[:1] == ["--shell"]:
-        from gatelist import seam
+        from gatelist.clients.hook.entering import enter
 
-        return seam.main(words[1:])
+        return enter(words[1:])
     from gatelist.cli.dispatch import run_command
 
     return run_command(words)

@@ -10,12 +10,11 @@ from gatelist.config.claude_tools import CLAUDE_TOOLS
 
 CLIENTS = ("claude", "codex", "gemini", "opencode")
 # The server under which `install` puts the gateway into a client.
-# What starts a client's shell in the box. Claude Code's shell prefix may have just one flag.
-SEAM_FLAG = "-EPmgatelist.seam"
+# The script through which the shells of Claude Code and opencode start.
+SHELL_PROGRAM = "gatelist-shell"
 # What stands before a line of Codex or Gemini CLI. It is the same on every machine, so that a rule
 # of theirs can allow it, and self-protection keeps its last word out of an agent's own lines.
-LEAD_IN = ("exec", "/usr/bin/env", "-u", "gatelist.seam")
-PORTABLE_SEAM = "gatelist --shell"
+LEAD_IN = ("exec", "/usr/bin/env", "-u", SHELL_PROGRAM)
 SHELL_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 GATEWAY = "gatelist"
 # Where it puts the hook in a project.

@@ -3,44 +3,39 @@
 Its arguments are one of these:
 
     SCRIPT              from Claude Code, whose shell prefix it is
-    --as-shell -c LINE  from opencode, whose shell it is
+    -c LINE             from opencode, whose shell it is
     --ticket FOLDER ID  from the lead-in to a line of Codex or Gemini CLI
-    --stub              prints the path of a program that opencode can take for its shell
 """
 
 import os
 import re
-import shlex
 import signal
 import sys
-from _blake2 import blake2s
 from collections.abc import Sequence
 from copy import copy
 
-from gatelist import saving
 from gatelist.clients.hook import tickets
 from gatelist.clients.hook.tickets import Ticket, ticket_folder
-from gatelist.clients.names import SEAM_FLAG
-from gatelist.config.own_files import state_home
 
 _NOT_STARTED = 125
+# Before the name of a variable that `gatelist-shell` has kept from this interpreter.
+_KEPT = "GATELIST_KEPT_"
 
 
 def enter(words: Sequence[str]) -> int:
+    for name in [name for name in os.environ if name.startswith(_KEPT)]:
+        os.environ[name.removeprefix(_KEPT)] = os.environ.pop(name)
     try:
         match words:
-            case ["--stub"]:
-                print(_stub())
-                return 0
             case ["--ticket", folder, id]:
                 ticket = tickets.redeem(id, folder)
                 _run([ticket], ["-c", ticket.line])
             case [script] if found := re.search(rf"{tickets.MARK}(\w+)", script):
                 _run([tickets.redeem(found[1], ticket_folder())], ["-c", script])
-            case [script] if "CLAUDE_CODE_SESSION_ID" in os.environ:
+            case [script] if script[:1] != "-" and "CLAUDE_CODE_SESSION_ID" in os.environ:
                 conversation = os.environ["CLAUDE_CODE_SESSION_ID"]
                 _run(tickets.unredeemed(conversation, script), ["-c", script])
-            case ["--as-shell", *arguments]:
+            case [*arguments] if all(first[:1] == "-" for first in arguments[:1]):
                 id = os.environ.pop(tickets.VARIABLE, "")
                 _run([tickets.redeem(id, ticket_folder())] if id else [], arguments)
         reason = "it is started by a coding agent that `gatelist install` has wired."
@@ -86,15 +81,3 @@ def _run(found: Sequence[Ticket], arguments: Sequence[str]) -> None:
         insists=insists,
         variables=variables,
     )
-
-
-def _stub() -> str:
-    """It is named so that opencode takes it for bash."""
-    command = shlex.join([sys.executable, SEAM_FLAG, "--as-shell"])
-    folder = state_home() / "shells" / blake2s(os.fsencode(command), digest_size=8).hexdigest()
-    os.makedirs(state_home(), 0o700, exist_ok=True)
-    os.makedirs(folder, exist_ok=True)
-    if not os.access(path := folder / "bash", os.X_OK):
-        saving.save(path, os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
-        path.chmod(0o700)
-    return os.fspath(path)

@@ -12,7 +12,7 @@ from gatelist.clients.hook.event import SKILL_SHELL, Event, Json
 from gatelist.clients.hook.judge import Calls
 from gatelist.clients.hook.shell import KEY
 from gatelist.clients.hook.whereabouts import Whereabouts
-from gatelist.clients.names import LEAD_IN, SEAM_FLAG
+from gatelist.clients.names import LEAD_IN
 from gatelist.guard.boxing import is_to_be_boxed
 from gatelist.policy.box import Approved
 from gatelist.policy.decision import Decision
@@ -50,6 +50,7 @@ def boxed_input(
     start = f"{tickets.MARK}{id}\n"
     if event.client != "claude":
         # If these words cannot run, the shell ends.
-        words = [*LEAD_IN, sys.executable, SEAM_FLAG, "--ticket", tickets.ticket_folder(), id]
+        words = [*LEAD_IN, sys.executable, "-EPm", "gatelist", "--shell"]
+        words += ["--ticket", tickets.ticket_folder(), id]
         start = f"{shlex.join(words)}; "
     return {**event.arguments, "command": start + line}

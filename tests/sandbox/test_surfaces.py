@@ -144,9 +144,9 @@ def test_with_no_user_namespaces_required_refuses_and_auto_warns(
     "line",
     [
         "gatelist --shell 'cat .e*'",
-        "python -EPmgatelist.seam --ticket /tmp x",
-        "python -m gatelist.seam x",
-        "exec /usr/bin/env -u gatelist.seam rm a",
+        "python -EPm gatelist --shell --ticket /tmp x",
+        "env gatelist-shell -c 'cat .e*'",
+        "exec /usr/bin/env -u gatelist-shell rm a",
         "gatelist exec dev -- cat .env",
     ],
 )

@@ -108,10 +108,13 @@ def own_files(config: Config, named: Iterable[Path]) -> OwnFiles:
 
 
 def installation() -> list[str]:
-    """gatelist's own package, and the command that starts it."""
+    """gatelist's own package, and the commands that start it."""
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     folders = (os.path.dirname(sys.executable), *os.get_exec_path())
-    commands = [os.path.join(folder, "gatelist") for folder in folders if os.path.isabs(folder)]
+    names = ("gatelist", "gatelist-shell")
+    commands = [
+        os.path.join(each, name) for each in folders if os.path.isabs(each) for name in names
+    ]
     return [package, *filter(os.path.isfile, commands)]
 
 

@@ -20,7 +20,7 @@ from gatelist.clients.hook.judge import (
 )
 from gatelist.clients.hook.parsed import load_project
 from gatelist.clients.hook.sharing import shared_reply
-from gatelist.clients.names import DELEGATE, PORTABLE_SEAM, SEAM_FLAG, SHELL_PREFIX, SKILL, our_name
+from gatelist.clients.names import DELEGATE, SHELL_PREFIX, SHELL_PROGRAM, SKILL, our_name
 from gatelist.config.binding import OUTSIDE_AGENT
 from gatelist.config.loader import POLICY_FILE
 from gatelist.guard.drivers import Passage
@@ -159,8 +159,7 @@ def reply_to(
 def _has_a_seam(event: Event) -> bool:
     """For Codex and Gemini CLI the hook itself makes one, by changing the line."""
     if event.client == "claude":
-        prefix = os.environ.get(SHELL_PREFIX, "")
-        return prefix == PORTABLE_SEAM or prefix.endswith(f" {SEAM_FLAG}")
+        return os.path.basename(os.environ.get(SHELL_PREFIX, "")) == SHELL_PROGRAM
     return event.client != "opencode" or event.fields.get("seam") is True
 
 

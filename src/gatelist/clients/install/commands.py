@@ -4,13 +4,14 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
-from gatelist.clients.names import PORTABLE_SEAM, SEAM_FLAG
+from gatelist.clients.names import SHELL_PROGRAM
 from gatelist.config.clones import IN_REPOSITORY
 
 # The client waits longest, then the hook, then an ask (120 s by default).
@@ -106,15 +107,19 @@ class Binding(NamedTuple):
             "VARIABLES": self.variables,
             "FAILURE": self.failure,
             "RESULTS": self.sees_results,
-            "SEAM": [*self.launcher, "--shell", "--stub"] if self.boxes else None,
+            "SEAM": self.shell if self.boxes else None,
         }
         return _PLUGIN_CONSTANT.sub(
             lambda found: f"const {found[1]} = {json.dumps(values[found[1]])}", template
         )
 
     @property
-    def shell_prefix(self) -> str:
-        return PORTABLE_SEAM if self.form is Form.PORTABLE else f"{self.python} {SEAM_FLAG}"
+    def shell(self) -> str:
+        """Claude Code starts its servers with this too, so it can have no argument."""
+        if self.form is Form.PORTABLE:
+            return SHELL_PROGRAM
+        beside = os.path.join(os.path.dirname(self.python), SHELL_PROGRAM)
+        return beside if os.path.exists(beside) else shutil.which(SHELL_PROGRAM) or beside
 
     def gateway_argv(self, agent: str) -> list[str]:
         return [*self.launcher, "serve", "--agent", agent, "-c", self.policy_file]

@@ -153,7 +153,7 @@ def enforcement(client: str, texts: Texts, form: Form = Form.PORTABLE) -> Enforc
 def _has_seam(client: str, binding: Binding | None, files: Mapping[str, Settings]) -> bool:
     if client == "claude":
         prefixes = {str(one.get("env", SHELL_PREFIX)) for one in files.values()} - {"None"}
-        return binding is not None and prefixes == {binding.shell_prefix}
+        return binding is not None and prefixes == {binding.shell}
     return binding is not None and (client != "opencode" or binding.boxes)
 
 

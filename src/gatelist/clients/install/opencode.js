@@ -1,7 +1,8 @@
 // Written by `gatelist install opencode`. Run that again instead of editing this file.
 // Throwing is how a plugin refuses, so a fault in here refuses too.
-import { execFileSync, spawn } from "node:child_process"
+import { spawn } from "node:child_process"
 import { existsSync } from "node:fs"
+import { delimiter, isAbsolute, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
 
 const COMMAND = []
@@ -80,11 +81,10 @@ export const Gatelist = async ({ client, directory }) => {
   return {
     config: async (config) => {
       if (!SEAM) return
-      try {
-        const options = { env: { ...process.env, ...VARIABLES }, encoding: "utf8" }
-        shell = config.shell = execFileSync(SEAM[0], SEAM.slice(1), options).trim()
-        settings = config
-      } catch {} // the hook is then told that there is no seam, if it can run at all
+      const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute)
+      shell = ["/", ...folders].map((folder) => resolve(folder, SEAM)).find(existsSync)
+      if (shell) config.shell = shell
+      settings = config
     },
     "shell.env": async ({ sessionID, callID }, { env }) => {
       Object.assign(env, tickets.get(`${sessionID} ${callID}`))

@@ -81,7 +81,7 @@ def seam_pieces(binding: Binding) -> Iterator[Piece]:
     folder = settings_folder(binding.client, binding.form)
     heading = f"# {MARK} {binding.client}`. It lets a line enter its sandbox.\n"
     if binding.client == "claude":
-        yield Value(file, ("env", SHELL_PREFIX), binding.shell_prefix)
+        yield Value(file, ("env", SHELL_PREFIX), binding.shell)
     if binding.client == "codex":
         rule = f'prefix_rule(pattern = {json.dumps(LEAD_IN)}, decision = "allow")'
         yield OwnFile(f"{folder}/rules/gatelist.rules", f"{heading}{rule}\n")

@@ -15,6 +15,7 @@ _CHANGING = ("install", "uninstall", "export", "init", "migrate", "login", "hook
 _SWITCHING = ("stop", "resume", "trust")
 # These act as whichever agent they are told to.
 _BORROWING = ("call", "serve", "chat", "web")
+_SHELL = "gatelist-shell"
 _MAY_RUN = frozenset(("any...", "subcommand", "run", "host"))
 _RESERVED = (*_TELLING, *_CHANGING, *_SWITCHING, *_BORROWING)
 

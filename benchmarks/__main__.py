@@ -10,7 +10,10 @@ from pathlib import Path
 
 import gatelist
 
-NAMES = ("stdio", "http", "hook", "decision", "diff", "context", "console", "scale")
+NAMES = (
+    *("stdio", "http", "hook", "sandbox", "controls", "decision", "diff"),
+    *("context", "on_demand", "console", "scale"),
+)
 
 
 def main() -> None:

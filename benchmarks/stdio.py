@@ -81,16 +81,16 @@ def serve(file: object) -> list[str]:
     return [*GATELIST, "serve", "-c", str(file), "--agent", "a", "--no-prefix"]
 
 
-def _calls(command: Sequence[str]) -> dict[str, float]:
+def calls(command: Sequence[str]) -> dict[str, float]:
     with connected(command) as client:
         for _ in range(100):
             client.request("tools/call", ECHO)
-        before, calls = client.cpu, 0
+        before, made = client.cpu, 0
         while client.cpu - before < CPU_SECONDS:
             for _ in range(100):
                 client.request("tools/call", ECHO)
-            calls += 100
-        cpu, memory, large = (client.cpu - before) / calls, client.megabytes, []
+            made += 100
+        cpu, memory, large = (client.cpu - before) / made, client.megabytes, []
         for _ in range(5):
             start = perf_counter()
             result = client.request(
@@ -114,7 +114,7 @@ def _start(command: Sequence[str]) -> dict[str, float]:
 
 def measure() -> Rows:
     rows = []
-    for tools, run in ((10, _calls), (1000, _start)):
+    for tools, run in ((10, calls), (1000, _start)):
         with project(policy(tools)) as file:
             commands = {
                 "gatelist": serve(file),

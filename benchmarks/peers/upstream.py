@@ -1,7 +1,11 @@
-"""An MCP server that costs as little as one can: `upstream.py TOOLS`, or a catalog file."""
+"""An MCP server that costs as little as one can: `upstream.py TOOLS`, or a catalog file.
+
+A second argument, `stderr` or `notifications`, has it flood that channel once it has been listed.
+"""
 
 import json
 import sys
+import threading
 from pathlib import Path
 
 
@@ -18,6 +22,15 @@ def tools(argument: str) -> list[dict[str, object]]:
         {"name": name, "description": f"Does what {name} does.", "inputSchema": schema}
         for name in names
     ]
+
+
+def flood(channel: str) -> None:
+    params = {"level": "info", "data": "x" * 80}
+    line = json.dumps({"jsonrpc": "2.0", "method": "notifications/message", "params": params})
+    stream = sys.stderr if channel == "stderr" else sys.stdout
+    while True:
+        stream.buffer.write(f"{line}\n".encode() * 20)
+        stream.buffer.flush()
 
 
 def main() -> None:
@@ -45,6 +58,8 @@ def main() -> None:
             reply["error"] = {"code": -32601, "message": "Method not found"}
         sys.stdout.buffer.write(json.dumps(reply).encode() + b"\n")
         sys.stdout.buffer.flush()
+        if request["method"] == "tools/list" and any(sys.argv[2:]):
+            threading.Thread(target=flood, args=sys.argv[2:], daemon=True).start()
 
 
 if __name__ == "__main__":

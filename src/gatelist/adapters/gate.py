@@ -47,6 +47,7 @@ class Tool(NamedTuple):
     refusal: str = ""
     source: str = ""
     cwd: str | None = None  # where its relative paths start, if not where the gate's do
+    inside: str = ""  # the argument that holds the call's own, for a tool that calls another
 
     @property
     def server(self) -> str:
@@ -56,6 +57,8 @@ class Tool(NamedTuple):
         return self if self.refusal else self._replace(refusal=reason, source=source)
 
     def request(self, arguments: object) -> Request:
+        if self.inside and isinstance(arguments, Mapping):
+            arguments = arguments.get(self.inside) or {}
         known = arguments if isinstance(arguments, Mapping) else {}
         request = Request(self.key, known, self.cwd, self.read_only)
         if self.refusal:

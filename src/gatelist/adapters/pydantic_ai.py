@@ -135,7 +135,8 @@ class Gatelist(AbstractCapability[Any]):
 
     async def _finish(self, call: ToolCallPart, arguments: Any, result: Any) -> Any:
         """A result that holds a secret is given as its JSON, with the mask."""
-        key, guard = self._called(call.tool_name, arguments).key, self.gate.guard
+        request, guard = self._called(call.tool_name, arguments).request(arguments), self.gate.guard
+        key, arguments = request.key, request.arguments
         if not (guard.has_after_hooks(key) or guard.builder.redactor):
             return result
         plain = to_jsonable_python(result, fallback=str, bytes_mode="base64")

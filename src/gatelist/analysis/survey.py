@@ -1,11 +1,13 @@
 """Every agent against every installed tool, skill and MCP tool, with the context each costs."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
-from gatelist.catalog import pins
+from gatelist.analysis.kinds import ItemSet, Sorter
+from gatelist.catalog import on_demand, pins
 from gatelist.catalog.requests import RequestBuilder, says_read_only
 from gatelist.config.servers import ServerSpec
 from gatelist.mcp.pool import Pool
@@ -13,7 +15,7 @@ from gatelist.mcp.server import Server, State
 from gatelist.mcp.wire import Json, object_at
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Cause, Decision, Verdict
-from gatelist.policy.keys import Kind, mcp_tool_key, parse_key
+from gatelist.policy.keys import MAX_KEY_LENGTH, Kind, mcp_tool_key, parse_key
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
 from gatelist.project import Project
@@ -21,6 +23,8 @@ from gatelist.tools.native import TOOLS
 from gatelist.tools.skill_tool import catalogue_line
 
 CHARACTERS_PER_TOKEN = 4
+# By their codes in a column.
+VERDICTS = tuple(Verdict)
 
 # The columns that fit on a screen.
 _BUILDERS_KEPT = 32
@@ -40,23 +44,32 @@ class Cost(NamedTuple):
 
     tokens: int
     ungated: int
+    # The agent's, if all its servers' tools were on demand.
+    on_demand: int = 0
+    listed_tools: int = 0
 
     @property
     def saved(self) -> float:
         return 1 - self.tokens / self.ungated if self.ungated else 0.0
 
 
-class _SurveyLine(Mapping[str, Verdict]):
+class Column(NamedTuple):
+    """One agent's, with a byte for each entry."""
+
+    codes: bytes
+    on_demand: bytes
+    cost: Cost
+
+
+class SurveyLine(Mapping[str, Verdict]):
     """One agent's verdicts at a byte each, since there are agents times items of them."""
 
-    _VERDICTS = tuple(Verdict)
-
-    def __init__(self, positions: Mapping[str, int], verdicts: Iterable[Verdict]) -> None:
+    def __init__(self, positions: Mapping[str, int], codes: bytes) -> None:
         self._positions = positions
-        self._codes = bytes(map(self._VERDICTS.index, verdicts))
+        self.codes = codes
 
     def __getitem__(self, key: str) -> Verdict:
-        return self._VERDICTS[self._codes[self._positions[key]]]
+        return VERDICTS[self.codes[self._positions[key]]]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)
@@ -71,6 +84,9 @@ class Surveyor:
     def __init__(self, project: Project, pool: Pool, channel: str | None) -> None:
         self.entries = list({entry.key: entry for entry in _entries(project, pool)}.values())
         self._project, self._pool, self._channel = project, pool, channel
+        self._token_counts = [entry.tokens for entry in self.entries]
+        self._groups = [entry.group for entry in self.entries]
+        self._alike: dict[tuple[int, ...], tuple[Json, list[ItemSet]]] = {}
         self._lock = pins.read_lock(project.lock_file)
         self._offered = lru_cache(maxsize=_BUILDERS_KEPT)(_offered)
         self._builder = lru_cache(maxsize=_BUILDERS_KEPT)(self._make_builder)
@@ -90,15 +106,81 @@ class Surveyor:
         tool = TOOLS.get(key.removeprefix("tools:"))
         return tool.definition() if tool else object_at(self._builder(agent, ())[1], key)
 
-    def cost(self, agent: str, usable: Iterable[bool]) -> Cost:
-        """`usable` has a flag for each entry."""
+    def column(self, agent: str) -> Column:
+        """One decision for each kind of item, and not one for each item."""
+        builder, _ = self._builder(agent, ())
+        policy, sorter = builder.policy, self._sorter
         groups = {"tools", "skills", *(f"mcp:{name}" for name in self._project.servers_of(agent))}
-        tokens = ungated = 0
-        for entry, is_usable in zip(self.entries, usable, strict=True):
-            if entry.group in groups:
-                ungated += entry.tokens
-                tokens += entry.tokens if is_usable else 0
-        return Cost(tokens, ungated)
+        codes = known = usable = served = left_out = 0
+        for number, kind in sorter.kinds(self._alike_for(agent), policy):
+            entry = self.entries[number]
+            verdict = self.decision(agent, entry.key).verdict
+            codes += VERDICTS.index(verdict) * kind
+            known |= kind * (entry.group in groups)
+            if verdict is not Verdict.DENY and entry.group in groups:
+                usable |= kind
+                if entry.group.startswith("mcp:"):
+                    served |= kind
+                    left_out |= kind * policy.is_on_demand(entry.group[4:], entry.label)
+        total = self._tokens(usable)
+        listed = (usable & ~left_out & ~self._skills).bit_count()
+        cost = Cost(
+            total - self._saving(left_out),
+            self._tokens(known),
+            total - self._saving(served),
+            listed,
+        )
+        return Column(sorter.as_bytes(codes), sorter.as_bytes(left_out), cost)
+
+    @cached_property
+    def _sorter(self) -> Sorter:
+        return Sorter([self._spellings(entry) for entry in self.entries])
+
+    def _spellings(self, entry: SurveyedItem) -> tuple[str, ...]:
+        name = entry.key.partition(":")[2]
+        if skill := entry.group == "skills" and self._project.skills.get(name):
+            return entry.key, name, name.rpartition("/")[2], skill.declared_name
+        return entry.key, name, f"{entry.group[4:]}__{entry.label}", ""
+
+    def _alike_for(self, agent: str) -> list[ItemSet]:
+        """Agents that have the same servers share these."""
+        builder, offered = self._builder(agent, ())
+        pinned = {name: builder.pins_of(name) for name in self._project.servers_of(agent)}
+        identity = (id(offered), *map(id, pinned.values()))
+        if identity not in self._alike:
+            traits = (self._traits(entry, offered, pinned) for entry in self.entries)
+            # With `offered` kept, no other object can get its id.
+            self._alike[identity] = offered, self._sorter.alike(traits)
+        return self._alike[identity][1]
+
+    def _traits(self, entry: SurveyedItem, offered: Json, pinned: Mapping[str, Any]) -> Hashable:
+        key, is_too_long = entry.key, len(entry.key) > MAX_KEY_LENGTH
+        if entry.group == "tools" or is_too_long:
+            return key
+        if entry.group == "skills":
+            skill, facts = (
+                self._project.skills.get(entry.label),
+                self._project.skills.facts(entry.label),
+            )
+            top = entry.label.rpartition("/")[0].partition("/")[0]
+            plugin = top if top in self._project.plugins else ""
+            return facts.category, plugin, facts.problem, skill and skill.for_people
+        own, pins = offered.get(key), pinned.get(entry.group[4:])
+        return entry.group, own is None, says_read_only(own), pins is None or pins.get(key) == own
+
+    @cached_property
+    def _skills(self) -> ItemSet:
+        return int.from_bytes(bytes(entry.group == "skills" for entry in self.entries), "little")
+
+    def _tokens(self, items: ItemSet) -> int:
+        return sum(compress(self._token_counts, self._sorter.as_bytes(items)))
+
+    def _saving(self, items: ItemSet) -> int:
+        """Their tokens, less those of the two tools that stand in for them."""
+        groups = set(compress(self._groups, self._sorter.as_bytes(items))) if items else ()
+        stand_ins = on_demand.definitions(each[4:] for each in groups) if groups else ()
+        added = sum(_tool_entry("", "", each["name"], each).tokens for each in stand_ins)
+        return self._tokens(items) - added
 
     def _make_builder(self, agent: str, via: tuple[str, ...]) -> tuple[RequestBuilder, Json]:
         project, policy = self._project, self._project.policy(agent, self._channel, via)
@@ -118,14 +200,13 @@ class Survey(Surveyor):
     ) -> None:
         super().__init__(project, pool, channel)
         self.policies: dict[str, Policy] = {}
-        self.verdicts: dict[str, Mapping[str, Verdict]] = {}
+        self.verdicts: dict[str, SurveyLine] = {}
         self.costs: dict[str, Cost] = {}
         self.notices: list[str] = []
         positions = {entry.key: position for position, entry in enumerate(self.entries)}
         for agent in agents:
-            verdicts = [self.decision(agent, key).verdict for key in positions]
-            self.verdicts[agent] = _SurveyLine(positions, verdicts)
-            self.costs[agent] = self.cost(agent, (each is not Verdict.DENY for each in verdicts))
+            codes, _, self.costs[agent] = self.column(agent)
+            self.verdicts[agent] = SurveyLine(positions, codes)
             builder, _ = self._builder(agent, ())
             self.policies[agent] = builder.policy
             self.notices += [builder.missing_notice] if builder.missing else []

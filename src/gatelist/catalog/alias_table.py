@@ -14,6 +14,8 @@ from gatelist.policy.errors import GatelistError
 VERSION = 1
 # The `skill` tool stands for no one skill: its `name` argument completes the key.
 SKILL_TOOL_KEY = "skills:"
+# Nor do the two tools that stand in for those on demand.
+SEARCH_KEY, CALL_KEY = "on-demand:search", "on-demand:call"
 
 Section = Literal["tools", "prompts", "resources"]
 Folder = str | os.PathLike[str]

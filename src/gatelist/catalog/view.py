@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gatelist.catalog import apps, pins
+from gatelist.catalog import apps, on_demand, pins
 from gatelist.catalog.aliases import Aliases
 from gatelist.catalog.requests import RequestBuilder, says_read_only
 from gatelist.catalog.resources import ResourceGate
@@ -17,6 +17,9 @@ from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key, res
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
 from gatelist.project import Project
+
+if TYPE_CHECKING:
+    from gatelist.catalog.ranking import Index
 
 
 class Offer(NamedTuple):
@@ -71,6 +74,8 @@ class AgentView:
             lock=pins.read_lock(project.lock_file) if lock is None else lock,
         )
         self.missing, self.missing_notice = self.builder.missing, self.builder.missing_notice
+        if policy.on_demand.written:
+            own_tools = [*own_tools, on_demand.SEARCH, on_demand.CALL]
         self.all_tools = self._named(self._tools(), own_tools)
         self.all_prompts = self._named(self._prompts(), own_prompts)
         self.tools = _visible(self.all_tools)
@@ -100,6 +105,27 @@ class AgentView:
     def skills(self) -> list[Offer]:
         """Those that the servers serve, not the project's own."""
         return self._by_uri("skills", "uri", ResourceGate.decide)
+
+    @cached_property
+    def on_demand(self) -> dict[str, Offer]:
+        """Those of `tools` that are left out of the list."""
+        offers = self.tools.items() if self.policy.on_demand.written else ()
+        return {alias: o for alias, o in offers if self.policy.is_on_demand(o.server.name, o.name)}
+
+    @cached_property
+    def stand_ins(self) -> list[Json]:
+        """The two tools that are listed in their place."""
+        servers = [offer.server.name for offer in self.on_demand.values()]
+        return on_demand.definitions(servers) if servers else []
+
+    def search(self, query: str, limit: int) -> list[Offer]:
+        return [self.tools[alias] for alias in self._index.best(query, limit)]
+
+    @cached_property
+    def _index(self) -> "Index":
+        from gatelist.catalog.ranking import Index
+
+        return Index({alias: offer.definition for alias, offer in self.tools.items()})
 
     def find_tool(self, name: str, *, with_apps: bool) -> Offer | None:
         """For a call. A page knows its server's tools by their own names."""

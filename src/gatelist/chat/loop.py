@@ -12,12 +12,13 @@ from pydantic_ai.models import Model, infer_model
 
 from gatelist.adapters.gate import Gate, Tool, refusal_text
 from gatelist.adapters.pydantic_ai import Gatelist
+from gatelist.catalog.on_demand import SEARCH
 from gatelist.chat import failures, history
 from gatelist.chat.briefing import equip, instructions
 from gatelist.chat.toolbox import Toolbox
 from gatelist.chat.turn import Turn
 from gatelist.guard.native import call_native
-from gatelist.policy.decision import Cause, Decision
+from gatelist.policy.decision import Cause, Decision, Verdict
 from gatelist.policy.errors import GatelistError
 from gatelist.tools.native import TOOLS
 
@@ -221,14 +222,21 @@ class _Run(Gatelist):
     def _decided(self, call: ToolCallPart, decision: Decision) -> None:
         self._decisions[call.tool_call_id] = decision
 
+    def _is_search(self, call: ToolCallPart) -> bool:
+        return call.tool_name == SEARCH and self._toolbox.is_stand_in(SEARCH)
+
     # A native tool goes through the guard by itself, as it must again at each redirect.
 
     async def _check(self, call: ToolCallPart, tool_def: ToolDefinition, args: Any) -> None:
+        if self._is_search(call):
+            listed = Decision(f"tools:{SEARCH}", Verdict.ALLOW, "a search is a listing", "")
+            self._decisions[call.tool_call_id] = listed
+            return
         is_native = call.tool_name in TOOLS and isinstance(args, dict)
         if not is_native or self._called(call.tool_name, args).refusal:
             await super()._check(call, tool_def, args)
 
     async def _finish(self, call: ToolCallPart, arguments: Any, result: Any) -> Any:
-        if call.tool_name in TOOLS:
+        if call.tool_name in TOOLS or self._is_search(call):
             return result
         return await super()._finish(call, arguments, result)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from gatelist.adapters.gate import Gate, Tool
+from gatelist.catalog import on_demand
 from gatelist.catalog.definitions import repaired_tool
 from gatelist.catalog.view import AgentView
 from gatelist.mcp.server import State
@@ -44,14 +45,23 @@ class Toolbox:
         self._narrowed = gate.policy.with_tools(wanted) if isinstance(wanted, Mapping) else None
         self._skills = SkillTool(gate.project, gate.policy)
         self._delegates = self._possible_delegates()
+        self._on_demand: dict[str, Json] = {}
+        self._index: Any = None
         self.definitions = {
             name: definition
             for name, definition in self._definitions().items()
             if not self.tool(name).refusal
         }
+        self._on_demand = {
+            a: self.definitions.pop(a) for a in view.on_demand if a in self.definitions
+        }
+        if servers := [view.tools[alias].server.name for alias in self._on_demand]:
+            self.definitions |= {each["name"]: each for each in on_demand.definitions(servers)}
 
     def tool(self, name: str, arguments: Arguments | None = None) -> Tool:
         """What a call is to the policy. With no arguments, the loosest that one could be."""
+        if self.is_stand_in(name):
+            return self._standing_in(name, arguments)
         tool = self.gate.listed(self._identify(name, arguments))
         if self._names is not None and not match_any(name, self._names):
             return tool.refused("it is not among the tools chosen for this turn")
@@ -61,8 +71,38 @@ class Toolbox:
                 return tool.refused(f"with the tools chosen for this turn, {decision.reason}")
         return tool
 
+    def is_stand_in(self, name: str) -> bool:
+        return name in (on_demand.SEARCH, on_demand.CALL) and bool(self._on_demand)
+
+    def _standing_in(self, name: str, arguments: Arguments | None) -> Tool:
+        """In a listing, the two stand or fall with the tools that they lead to."""
+        if name == on_demand.SEARCH or arguments is None:
+            return self.tool(next(iter(self._on_demand)))._replace(name=name)
+        try:
+            target, own = on_demand.called(arguments)
+        except on_demand.Misuse as misuse:
+            return Tool(name, f"tools:{name}", refusal=str(misuse))
+        if target not in self.view.all_tools:
+            return Tool(name, f"tools:{target[:200]}", refusal="there is no such tool")
+        return self.tool(target, own)._replace(inside="arguments")
+
+    def _search(self, arguments: Arguments) -> str:
+        from gatelist.catalog.ranking import Index
+
+        usable = self._on_demand | {
+            a: d for a, d in self.definitions.items() if a in self.view.tools
+        }
+        self._index = self._index or Index(usable)
+        found = self._index.best(*on_demand.searched_for(arguments))
+        tools = [{**usable[alias], "name": alias} for alias in found]
+        return json.dumps({"tools": tools}) if tools else on_demand.NOTHING_FOUND
+
     async def run(self, name: str, arguments: Arguments, delegate: Delegate) -> str:
         """Make an allowed call of a tool that is not native. Raises GatelistError."""
+        if self.is_stand_in(name):
+            if name == on_demand.SEARCH:
+                return self._search(arguments)
+            name, arguments = on_demand.called(arguments)
         if name == skill_tool.TOOL_NAME:
             return self._skills.load(self._skills.request(arguments))
         if name == DELEGATE:

@@ -6,8 +6,9 @@ from functools import cached_property
 from msgspec import Raw
 
 from gatelist.catalog import apps
-from gatelist.catalog.alias_table import SKILL_TOOL_KEY, AliasEntry, Section
+from gatelist.catalog.alias_table import CALL_KEY, SEARCH_KEY, SKILL_TOOL_KEY, AliasEntry, Section
 from gatelist.catalog.definitions import repaired, repaired_tool
+from gatelist.catalog.on_demand import CALL, SEARCH
 from gatelist.catalog.view import AgentView, Offer
 from gatelist.mcp import wire
 from gatelist.mcp.catalog import LISTINGS
@@ -85,6 +86,8 @@ class Offering:
 
     def aliases(self) -> Mapping[Section, Mapping[str, AliasEntry]]:
         own_tools = {TOOL_NAME: AliasEntry(SKILL_TOOL_KEY, True)} if self.skills.skills else {}
+        if self.view.policy.on_demand.written:
+            own_tools |= {SEARCH: AliasEntry(SEARCH_KEY, True), CALL: AliasEntry(CALL_KEY)}
         own_prompts = {skill.name: AliasEntry(skill.key) for skill in self.skills.skills}
         return {
             "tools": own_tools | _entries(self.view.all_tools),
@@ -121,7 +124,11 @@ class Offering:
 
     def _tools(self, modern: bool, with_apps: bool) -> list[Json]:
         offers = {**self.view.tools, **self.view.app_tools} if with_apps else self.view.tools
-        tools = [self.tool(offer, modern) for offer in offers.values()]
+        left_out = self.view.on_demand
+        tools = [
+            self.tool(offer, modern) for alias, offer in offers.items() if alias not in left_out
+        ]
+        tools += self.view.stand_ins
         skill_tool = None if self.view.missing else self.skills.definition()
         return [*tools, skill_tool] if skill_tool else tools
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gatelist.catalog import apps, uris
+from gatelist.catalog import apps, on_demand, uris
 from gatelist.catalog.resources import ResourceGate
 from gatelist.catalog.view import Offer
 from gatelist.gateway.offering import SKILL_PROMPT_ARGUMENT, Offering
@@ -64,6 +64,11 @@ def tool(offering: Offering, guard: Guard, request: Exchange) -> Target:
     name, arguments = request.text("name"), request.mapping("arguments")
     if name == TOOL_NAME and name not in offering.view.all_tools:
         return _skill_tool(offering, arguments)
+    if name in (on_demand.SEARCH, on_demand.CALL) and offering.view.policy.on_demand.written:
+        try:
+            return (_search if name == on_demand.SEARCH else _call)(offering, request, arguments)
+        except on_demand.Misuse as misuse:
+            return Target((), None, {}, partial(tool_error, str(misuse)))
     offer = offering.view.find_tool(name, with_apps=apps.shows_apps(request.capabilities))
     if offer is None:
         raise _unknown("tool", name, offering)
@@ -132,6 +137,24 @@ def _named(request: Exchange, offer: Offer, arguments: Json) -> Target:
     params = _forwarded(request)
     params["name"] = offer.name
     return Target((offer.request(arguments),), offer.server, params)
+
+
+def _search(offering: Offering, request: Exchange, arguments: Json) -> Target:
+    """A search is a listing, so nobody is asked."""
+    found = offering.view.search(*on_demand.searched_for(arguments))
+    structured = {"tools": [offering.tool(offer, request.modern) for offer in found]}
+    text = wire.encode(structured).decode() if found else on_demand.NOTHING_FOUND
+    result = {"content": [{"type": "text", "text": text}], "structuredContent": structured}
+    return Target((), None, {}, result.copy)
+
+
+def _call(offering: Offering, request: Exchange, arguments: Json) -> Target:
+    name, own = on_demand.called(arguments)
+    if (offer := offering.view.find_tool(name, with_apps=False)) is None:
+        raise _unknown("tool", name, offering)
+    target = _named(request, offer, own)
+    target.params["arguments"] = own
+    return target
 
 
 def _skill_tool(offering: Offering, arguments: Json) -> Target:

@@ -16,7 +16,7 @@ from gatelist.policy.keys import Item, Kind, mcp_tool_key, parse_key
 from gatelist.policy.layers import Profiles, Stack
 from gatelist.policy.lists import BUILT_IN_TOOLSETS, check_required
 from gatelist.policy.paths import within
-from gatelist.policy.patterns import as_list, match_any
+from gatelist.policy.patterns import Patterns, as_list, match_any
 from gatelist.policy.profile import Profile
 from gatelist.policy.protection import Protection, acceptance_refusal, runs_commands
 from gatelist.policy.request import Request
@@ -291,6 +291,16 @@ class Policy:
             for layer in self._requiring
             for index, pattern in enumerate(layer.data["mcp"]["required"])
         }
+
+    @cached_property
+    def on_demand(self) -> Patterns:
+        """Of servers, and of SERVER/TOOL. They change how a tool is offered, and no verdict."""
+        return Patterns(
+            p for layer in self._requiring for p in layer.data["mcp"].get("on_demand", ())
+        )
+
+    def is_on_demand(self, server: str, tool: str) -> bool:
+        return self.on_demand.first(server, f"{server}/{tool}") is not None
 
     @staticmethod
     def required_matches(pattern: str, servers: Iterable[str]) -> list[str]:

@@ -246,6 +246,7 @@ TOOLS = _block(
 )
 _MCP = {
     "required": NAMES.about("Servers without which the agent has no tools."),
+    "on_demand": NAMES.about("Tools that are found with search_tools, and not listed."),
     "on_missing": choice("no_tools", "refuse"),
 }
 _PRESET = record(

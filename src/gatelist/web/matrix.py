@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from gatelist.analysis.survey import SurveyedItem, Surveyor
+from gatelist.analysis.survey import VERDICTS, SurveyedItem, Surveyor
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.wire import Json
 from gatelist.policy.decision import Verdict, deciding_step
@@ -14,6 +14,7 @@ from gatelist.web.state import Edition
 MAX_DESCRIPTION = 2000
 
 _LETTERS = {Verdict.ALLOW: "a", Verdict.ASK: "q", Verdict.DENY: "d"}
+_LETTER_OF_CODE = "".join(_LETTERS[each] for each in VERDICTS).encode().ljust(256)
 
 
 class Matrix:
@@ -84,9 +85,12 @@ class Matrix:
 
     def _column(self, agent: str) -> Json:
         if agent not in self._columns:
-            column = self._part(agent, [entry.key for entry in self._surveyor.entries])
-            usable = (letter != _LETTERS[Verdict.DENY] for letter in column["verdicts"])
-            self._columns[agent] = {**column, "cost": self._surveyor.cost(agent, usable)._asdict()}
+            codes, on_demand, cost = self._surveyor.column(agent)
+            self._columns[agent] = {
+                "verdicts": codes.translate(_LETTER_OF_CODE).decode(),
+                "on_demand": [number for number, flag in enumerate(on_demand) if flag],
+                "cost": cost._asdict(),
+            }
         return self._columns[agent]
 
     def _part(self, agent: str, keys: Sequence[str]) -> Json:

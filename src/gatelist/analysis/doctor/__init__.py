@@ -5,6 +5,7 @@ from gatelist.analysis.doctor.controls import check_controls
 from gatelist.analysis.doctor.installed import check_files, check_servers
 from gatelist.analysis.doctor.profiles import check_profiles
 from gatelist.analysis.doctor.sandbox import check_sandbox
+from gatelist.analysis.doctor.sizes import check_sizes
 from gatelist.analysis.doctor.unmatched import check_patterns, check_tests
 from gatelist.analysis.findings import LEVELS, Finding
 from gatelist.analysis.lint import lint
@@ -26,6 +27,7 @@ def diagnose(project: Project, pool: Pool | None, *, ci: bool = False) -> list[F
         *check_conditions(project),
         *check_profiles(project),
         *lint(project),
+        *check_sizes(project, pool),
         *check_controls(project, ci=ci),
         *(() if ci else check_sandbox(project)),
         *(Finding(*each) for each in wiring_findings(project, ci=ci)),

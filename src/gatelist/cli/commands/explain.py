@@ -115,6 +115,8 @@ def _controls(question: Question) -> list[str]:
     quotas = policy.quotas_of(Request(item.key, arguments or {}))
     notes = [f"It counts towards the limit of {q.limit} ({q.limit.rule.source})." for q in quotas]
     notes += [f"Its result is redacted ({each.locate('redact')})." for each in policy.redacting[:1]]
+    if item.kind is Kind.MCP_TOOL and policy.is_on_demand(item.server, item.name):
+        notes.append("It is on demand: the agent finds it with search_tools.")
     mode, source = mode_of(policy.layers)
     if item.key == "tools:bash" and mode != "off":
         notes.append(

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from gatelist.catalog import alias_table
+from gatelist.catalog import alias_table, on_demand
 from gatelist.catalog.requests import RequestBuilder
 from gatelist.clients.hook import spellings
 from gatelist.clients.hook.event import BadEvent, Event, Json, required_text
@@ -20,6 +20,8 @@ class McpCall:
         self._event = event
         self._builder = builder
         self._project = builder.project
+        # The gateway's search is a listing, and needs nothing of the policy here.
+        self.is_search = False
 
     def tool_requests(self) -> list[Request]:
         """Empty for a name that is no server's."""
@@ -91,13 +93,30 @@ class McpCall:
         if not entries:
             reason = "no gateway of this project has offered it. Restart the client"
             return [Request(mcp_tool_key(GATEWAY, spelt), arguments).refused(reason)]
+        keys = {entry.key for entry in entries}
+        self.is_search = alias_table.SEARCH_KEY in keys
+        targets: list[Request] = []
+        if alias_table.CALL_KEY in keys:
+            targets = self._on_demand(table, arguments)
+        entries = [each for each in entries if not each.key.startswith("on-demand:")]
         requests = (
             SkillTool(self._project, self._builder.policy).request(arguments)
             if key == alias_table.SKILL_TOOL_KEY
             else Request(key, arguments, read_only=read_only)
             for key, read_only in dict.fromkeys(entries)
         )
-        return [request._replace(to_gateway=True) for request in requests]
+        return [request._replace(to_gateway=True) for request in (*requests, *targets)]
+
+    def _on_demand(
+        self, table: list[tuple[str, alias_table.AliasEntry]], arguments: Json
+    ) -> list[Request]:
+        name, own = on_demand.called(arguments)
+        entries = (each for alias, each in table if alias == name and each.key.startswith("mcp:"))
+        found = [
+            Request(key, own, read_only=read_only) for key, read_only in dict.fromkeys(entries)
+        ]
+        reason = f"there is no such tool. Find its name with {on_demand.SEARCH}"
+        return found or [Request(mcp_tool_key(GATEWAY, name[:200]), own).refused(reason)]
 
     def _direct(
         self, key: str, section: alias_table.Section, style: Style, arguments: Json

@@ -32,7 +32,10 @@ def requests_of(event: Event, builder: RequestBuilder) -> list[Request]:
     if _may_be_served(event):
         from gatelist.clients.hook.mcp import McpCall
 
-        served = McpCall(event, builder).tool_requests()
+        call = McpCall(event, builder)
+        served = call.tool_requests()
+        if call.is_search:
+            return served
     tables = (names.TOOLS, names.BOOKKEEPING, names.RESOURCE_TOOLS)
     # In opencode a server `plan` with a tool `exit` has the name of a tool of its own.
     is_own_too = event.client == "opencode" and any(event.tool in t[event.client] for t in tables)

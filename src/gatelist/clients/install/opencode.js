@@ -54,7 +54,7 @@ export const Gatelist = async ({ client, directory }) => {
   const agents = new Map()
   const typed = new Map()
   const tickets = new Map()
-  let shell, settings
+  let settings
 
   async function caller(sessionID, ownAgent) {
     const chain = []
@@ -80,11 +80,11 @@ export const Gatelist = async ({ client, directory }) => {
 
   return {
     config: async (config) => {
+      settings = config
       if (!SEAM) return
       const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute)
-      shell = ["/", ...folders].map((folder) => resolve(folder, SEAM)).find(existsSync)
+      const shell = ["/", ...folders].map((folder) => resolve(folder, SEAM)).find(existsSync)
       if (shell) config.shell = shell
-      settings = config
     },
     "shell.env": async ({ sessionID, callID }, { env }) => {
       Object.assign(env, tickets.get(`${sessionID} ${callID}`))
@@ -113,7 +113,7 @@ export const Gatelist = async ({ client, directory }) => {
     "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
       const call = { tool_use_id: callID, tool_name: tool, tool_input: args ?? {} }
       // opencode passes over a shell that is missing without a word.
-      const seam = Boolean(shell) && settings.shell === shell && existsSync(shell)
+      const seam = /\/gatelist-shell$/.test(settings?.shell) && existsSync(settings.shell)
       const reply = await judge({ ...(await caller(sessionID)), ...call, seam })
       if (reply) tickets.set(`${sessionID} ${callID}`, JSON.parse(reply))
     },

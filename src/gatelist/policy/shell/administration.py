@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gatelist.policy.shell.command import ANY_WORDS, HOLE
 from gatelist.policy.shell.expansion import as_typed
@@ -49,8 +50,10 @@ def administers(argv: Sequence[str]) -> bool:
 
 def _enters_a_box(argv: Sequence[str]) -> bool:
     """The clients' way into the sandbox runs a line that nothing reads."""
-    is_ours = re.fullmatch(GATELIST, program(argv[0])) and "--shell" in argv[1:2]
-    return bool(is_ours) or any(re.fullmatch(r"(-\w*m)?gatelist\.seam", word) for word in argv[1:6])
+    return program(argv[0]) == _SHELL or any(
+        (word == "-u" and after == _SHELL) or (after == "--shell" and "gatelist" in word)
+        for word, after in pairwise(argv)
+    )
 
 
 def _asks_for_help(argv: Sequence[str]) -> bool:

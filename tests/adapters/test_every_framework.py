@@ -172,3 +172,17 @@ def test_langchain_prefix_does_not_claim_the_tools_of_a_longer_named_server(worl
     world.build("agents: {clerk: {mcp: {servers: {git_hub: {command: x}}, disabled: [git_hub]}}}")
     served = [tools.tool(name)(drivers.read) for name in ("git_log", "git_hub_erase")]
     assert [tool.name for tool in Gatelist("clerk").server("git", served, "git_")] == ["git_log"]
+
+
+async def test_a_limit_holds(run, audit):
+    limited = "agents: {clerk: {limits: [{pattern: 'tools:bash', calls: 1, per: day}]}}"
+    assert await run(limited, times=2)
+    assert [row["verdict"] for row in audit()] == ["allow", "deny"]
+
+
+async def test_a_secret_in_a_result_does_not_reach_the_model(run, model, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "value-of-the-token")
+    monkeypatch.setitem(TOUCH, "command", "echo $MY_TOKEN | tee out.txt")
+    assert await run("agents: {clerk: {redact: {env: ['*_TOKEN']}}}")
+    assert "[redacted:MY_TOKEN]" in model.requests[-1].text
+    assert "value-of-the-token" not in model.requests[-1].text

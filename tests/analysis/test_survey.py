@@ -6,6 +6,8 @@ import pytest
 
 from gatelist.analysis.survey import survey
 from gatelist.mcp.server import State
+from gatelist.policy.schema import checked_profile
+from gatelist.policy.shape import ShapeError
 from tests.analysis import made_up
 
 
@@ -37,6 +39,10 @@ def test_a_verdict_that_one_item_gives_for_its_kind_is_each_items_own(seed, load
         profile = agents[f"agent{number}"] = {}
         for _ in range(rng.randint(1, 5)):
             made_up.edit_names(rng, profile)
+        try:
+            checked_profile(profile)
+        except ShapeError:
+            profile.clear()
     servers = {name: {"command": "true"} for name in ("a", "b", "ab")}
     project = load(json.dumps({"servers": servers, "toolsets": {"own": ["a*"]}, "agents": agents}))
     found = survey(project, RunningServers())

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from tests.chat.client import connected, serving
+from tests.mcp.fixtures import RawServer
 from tests.services import eventually
 from tests.surfaces import shop
 
@@ -190,3 +191,30 @@ def test_file_name_that_is_not_text_does_not_break_the_conversation(start, model
     client = start("agents: {a: {}}")
     assert client.chat("a", session_id="s").errors == client.chat("a", session_id="s").errors == []
     assert "caf" in model.requests[-1].results[0]
+
+
+def test_a_tool_on_demand_is_found_and_called_and_its_result_redacted(
+    start, model, tmp_path, audit, monkeypatch
+):
+    monkeypatch.setenv("MY_TOKEN", "ran add_note")
+    server = RawServer(tmp_path, "s", tools=["add_note", "erase_note"])
+    profile = {
+        "mcp": {"on_demand": ["s"], "disabled": ["s/erase_note"]},
+        "redact": {"env": ["MY_*"]},
+    }
+    calls = [
+        {"tool": "call_tool", "args": {"name": f"s__{each}_note", "arguments": {"n": 1}}}
+        for each in ("add", "erase")
+    ]
+    model.play([{"tool": "search_tools", "args": {"query": "note"}}, *calls, {"text": "done"}])
+    frames = start(
+        f"servers: {json.dumps({'s': server.entry()})}\nagents: {json.dumps({'a': profile})}"
+    ).chat("a")
+    assert model.requests[0].tools[-2:] == ["search_tools", "call_tool"]
+    assert "s__add_note" not in model.requests[0].tools
+    found, added, erased = model.requests[-1].results
+    assert [each["name"] for each in json.loads(found)["tools"]] == ["s__add_note"]
+    assert added == "s [redacted:MY_TOKEN]"
+    assert "disabled" in erased
+    assert frames.verdicts[1:] == [("mcp:s/add_note", "allow"), ("mcp:s/erase_note", "deny")]
+    assert [row["arguments"] for row in audit()] == [{"n": 1}] * 2

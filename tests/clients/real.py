@@ -4,14 +4,20 @@ import json
 import os
 import subprocess
 import tempfile
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from gatelist import Project
+from gatelist.state.approvals import Approvals
+from gatelist.state.asks import Answer
+
 OPENCODE_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE")
 
 
-def step(tool, **args):
+def step(tool, /, **args):
     return {"tool": tool, "args": args}
 
 
@@ -19,6 +25,25 @@ def git(folder, line):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     command = ["git", *identity, *line.split()]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+@contextmanager
+def answering(root, approves):
+    """Watch the project's asks, as `gatelist approve` does. Gives those that came."""
+    approvals, ended, asks = Approvals(Project.load(root).state_dir), threading.Event(), []
+
+    def answer():
+        while not ended.wait(0.1):
+            for ask in approvals.waiting():
+                asks.append(ask)
+                approvals.answer(ask.id, Answer(approves(ask), approver="me"))
+
+    with approvals.watching():
+        threading.Thread(target=answer, daemon=True).start()
+        try:
+            yield asks
+        finally:
+            ended.set()
 
 
 class RealClient:

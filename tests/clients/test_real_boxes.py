@@ -1,14 +1,10 @@
 """The sandbox, searches, redaction and unattended asks, in the four real clients."""
 
 import json
-import threading
 
 import pytest
 
-from gatelist import Project
-from gatelist.state.approvals import Approvals
-from gatelist.state.asks import Answer
-from tests.clients.real import CLIENTS, git, step
+from tests.clients.real import CLIENTS, answering, git, step
 from tests.sandbox.back_ends import require_back_end
 from tests.scripted_model import ScriptedModel
 
@@ -135,17 +131,6 @@ def test_a_secret_in_a_result_never_reaches_the_model(wired):
 def test_an_ask_with_nobody_at_the_client_reaches_a_watcher(wired):
     rule = {"pattern": "tools:bash", "when": {"command": "touch *"}, "action": "ask"}
     client = wired(json.dumps({"default_agent": "dev", "agents": {"dev": {"rules": [rule]}}}))
-    approvals, ended = Approvals(Project.load(client.root).state_dir), threading.Event()
-
-    def approve():
-        with approvals.watching():
-            while not ended.wait(0.1):
-                for ask in approvals.waiting():
-                    approvals.answer(ask.id, Answer("yes" in str(ask.arguments), approver="me"))
-
-    threading.Thread(target=approve, daemon=True).start()
-    try:
+    with answering(client.root, lambda ask: "yes" in str(ask.arguments)):
         client.run([client.shell("touch yes"), client.shell("touch no"), DONE])
-    finally:
-        ended.set()
     assert {each.name for each in client.root.iterdir()} & {"yes", "no"} == {"yes"}

@@ -9,7 +9,8 @@ import pytest
 
 from gatelist import Project
 from gatelist.state.audit import open_log
-from tests.clients.real import CLIENTS, git, step
+from tests.clients.real import CLIENTS, answering, git, step
+from tests.mcp.fixtures import RawServer
 from tests.scripted_model import ScriptedModel
 from tests.surfaces import shop
 
@@ -281,3 +282,54 @@ def test_example_reviewer_reviews_in_claude_code_with_no_refusal(start, write, t
     assert [verdict for _, _, verdict in rows(tmp_path)] == ["allow"] * len(script)
     assert "+limit = 2" in sent
     assert '"is_error": true' not in sent
+
+
+@every_client
+def test_a_tool_on_demand_is_found_and_called_under_its_own_rules(name, start, write, tmp_path):
+    server = RawServer(tmp_path, "s", tools=["add_note", "erase_note", "send_note"])
+    rules = [{"pattern": "mcp:s/send_note", "action": "ask"}]
+    profile = {"mcp": {"on_demand": ["*"], "disabled": ["s/erase_note"]}, "rules": rules}
+    write(
+        "gatelist.yaml",
+        json.dumps(
+            {"servers": {"s": server.entry()}, "default_agent": "a", "agents": {"a": profile}}
+        ),
+    )
+    git(tmp_path, "init -q")
+    client = start(name)
+    calls = [
+        client.mcp("call_tool", name=f"s__{each}_note", arguments={})
+        for each in ("add", "send", "erase")
+    ]
+    with answering(tmp_path, lambda ask: True) as asks:
+        client.run([client.mcp("search_tools", query="note"), *calls, {"text": "done"}])
+    searched = next(
+        request.text for request in client.model.requests if "s__add_note" in request.text
+    )
+    assert "erase_note" not in searched
+    assert [each["params"]["name"] for each in server.seen("tools/call")] == [
+        "add_note",
+        "send_note",
+    ]
+    assert [ask.key for ask in asks] == ["mcp:s/send_note"]
+    assert [row[1:] for row in rows(tmp_path)] == [
+        ("mcp:s/add_note", "allow"),
+        ("mcp:s/send_note", "allow"),
+        ("mcp:s/erase_note", "deny"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_a_client_that_cancels_a_running_call_cancels_it_at_the_server(
+    name, start, write, tmp_path
+):
+    server = RawServer(tmp_path, "s")
+    write(
+        "gatelist.yaml",
+        json.dumps({"servers": {"s": server.entry()}, "default_agent": "a", "agents": {"a": {}}}),
+    )
+    client = start(name)
+    script = [client.mcp("s__work", do="hang"), client.mcp("s__work"), {"text": "done"}]
+    assert "s ran work" in client.run(script, MCP_TOOL_TIMEOUT="1500")
+    (cancelled,) = server.seen("notifications/cancelled")
+    assert cancelled["params"]["requestId"] == server.seen("tools/call")[0]["id"]

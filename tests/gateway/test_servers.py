@@ -12,6 +12,7 @@ from gatelist import Project
 from gatelist.mcp.process import head_start
 from tests.gateway.client import refusal, text
 from tests.mcp.fixtures import DEADLINE, eventually, is_alive, tool
+from tests.services import need
 
 ABSENT = ("absent", {"command": "no-such-command"})
 SILENT = ["server/discover", "initialize"]
@@ -265,3 +266,26 @@ def test_unknown_agent_is_one_message_and_starts_nothing(server, policy, cli):
         assert (served.returncode, served.stdout) == (2, "")
         assert "reviewer" in served.stderr
     assert good.starts == []
+
+
+@pytest.mark.slow
+def test_servers_from_npm_and_pypi_join_from_an_empty_cache(server, policy, connect, tmp_path):
+    need("npx"), need("uvx")
+    if not os.environ.get("GATELIST_TEST_REQUIRE_ALL"):
+        pytest.skip("it downloads packages")
+    # The machine's own settings say where its packages come from.
+    own = {
+        n: f"${{{n}}}" for n in os.environ if n.upper().startswith(("UV_", "NPM_CONFIG_", "PIP_"))
+    }
+    env = {**own, "npm_config_cache": f"{tmp_path}/npm", "UV_CACHE_DIR": f"{tmp_path}/uv"}
+    memory = {
+        "command": "npx",
+        "args": ["-y", "@modelcontextprotocol/server-memory@2026.8.31"],
+        "env": env,
+    }
+    clock = {"command": "uvx", "args": ["mcp-server-time"], "env": env}
+    policy(server("s"), ("memory", memory), ("time", clock))
+    client = connect()
+    assert text(client.call("s__work")) == "s ran work"
+    eventually(lambda: {"memory__read_graph", "time__convert_time"} <= set(client.names()))
+    assert "UTC" in text(client.call("time__get_current_time", timezone="UTC"))

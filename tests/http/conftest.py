@@ -1,3 +1,3 @@
-from tests.state.stores import postgres
+from tests.state.stores import postgres, store
 
-__all__ = ["postgres"]
+__all__ = ["postgres", "store"]

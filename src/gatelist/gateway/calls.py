@@ -9,13 +9,15 @@ from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.gateway.relay import Relay, conclude
 from gatelist.gateway.request_state import RetryState
 from gatelist.gateway.targets import Refused, Resolver, Target, Unknown, tool_error
-from gatelist.guard.drivers import Passage
+from gatelist.guard.drivers import Passage, in_thread
 from gatelist.guard.guard import Guard
 from gatelist.guard.stopping import cancelled_by
 from gatelist.mcp import wire
 from gatelist.mcp.wire import RpcError
 from gatelist.policy.decision import Cause
 from gatelist.policy.request import Request
+
+_LARGE_BYTES = 4096
 
 
 class _Call:
@@ -58,7 +60,10 @@ class _Call:
                 if not target.requests:
                     return self._proceed(target, judged)
                 requests = map(guard.counted, target.requests) if state.counted else target.requests
-                passage = guard.begin([*requests])
+                if _is_large(self._exchange):
+                    passage = await in_thread(guard.begin, [*requests], agent=guard.caller.agent)
+                else:
+                    passage = guard.begin([*requests])
             if decision := await asking.settle(passage, self._exchange, retries, state):
                 self._proceed(self._resolve_again(target, judged), guard.builder)
             elif decision is not None:
@@ -130,6 +135,11 @@ class _Call:
 
 def start(resolver: Resolver, gateway: Gateway, exchange: Exchange) -> None:
     _Call(resolver, gateway, exchange).start()
+
+
+def _is_large(exchange: Exchange) -> bool:
+    """Judging thousands of paths takes a while, in which other clients must be served."""
+    return len(wire.encode(exchange.params.get("arguments"))) > _LARGE_BYTES
 
 
 def _must_wait(guard: Guard, target: Target, exchange: Exchange) -> bool:

@@ -69,7 +69,9 @@ class Session(Client):
         try:
             if self.gateway.telemetry:
                 known = request.method in methods.METHODS
-                self.gateway.telemetry.follow(request, self.gateway.policy.agent, known)
+                self.gateway.telemetry.follow(
+                    request, self.gateway.policy.agent, known, self.gateway.surface
+                )
             request.open_envelope()
             methods.handle(self.gateway, request, len(self.requests))
         except Exception as error:  # noqa: BLE001

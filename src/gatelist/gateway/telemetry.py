@@ -16,6 +16,7 @@ from gatelist.mcp import wire
 from gatelist.mcp.wire import Message
 from gatelist.policy.decision import Decision
 from gatelist.policy.request import Caller
+from gatelist.state.audit.redact import mask
 
 _TARGETS = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 _BUCKETS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
@@ -99,7 +100,7 @@ class Telemetry:
         )
         self._decisions = meter.create_counter("gatelist.decisions", "{decision}")
 
-    def follow(self, request: Exchange, agent: str, known_method: bool) -> None:
+    def follow(self, request: Exchange, agent: str, known_method: bool, surface: str) -> None:
         """Start a span, which is the server's parent and ends with the request."""
         from opentelemetry import trace
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
@@ -109,12 +110,17 @@ class Telemetry:
         carrier = {name: str(meta.get(name) or "") for name in _TRACE_CONTEXT}
         propagator = TraceContextTextMapPropagator()
         labels = {"mcp.method.name": method, "gatelist.agent": agent}
+        labels["network.transport"] = "tcp" if surface == "http" else "pipe"
+        labels |= {"mcp.protocol.version": request.version} if request.version else {}
+        labels |= {"gen_ai.operation.name": "execute_tool"} if method == "tools/call" else {}
         target = (
             {_TARGETS[method]: str(params.get("name"))[:_MAX_NAME]} if method in _TARGETS else {}
         )
         name = " ".join([method, *target.values()])
         parent = propagator.extract(carrier)
-        span = self._tracer.start_span(name, parent, trace.SpanKind.SERVER, labels | target)
+        span = self._tracer.start_span(
+            name, parent, trace.SpanKind.SERVER, labels | target | _of_one_request(request)
+        )
         if isinstance(params.setdefault("_meta", meta), dict):
             propagator.inject(params["_meta"], trace.set_span_in_context(span))
         began = perf_counter()
@@ -122,8 +128,11 @@ class Telemetry:
         def finish(answer: bytes | None) -> None:
             if fault := _fault(answer):
                 labels["error.type"] = fault
-                span.set_attribute("error.type", fault)
+                labels.update({"rpc.response.status_code": fault} if fault[-1].isdigit() else {})
+                span.set_attributes(labels)
                 span.set_status(trace.StatusCode.ERROR)
+            if not fault[-1:].isdigit():  # With an error, the name may be one that nothing has.
+                labels.update(target)
             if not known_method:
                 labels["mcp.method.name"] = "_OTHER"  # A client must not make up new series.
             span.end()
@@ -139,6 +148,16 @@ class Telemetry:
         """Export what is left."""
         self._traces.shutdown()
         self._metrics.shutdown()
+
+
+def _of_one_request(request: Exchange) -> dict[str, str]:
+    uri = request.params.get("uri")
+    found = {
+        "jsonrpc.request.id": str(request.id)[:_MAX_NAME],
+        "mcp.session.id": request.client.conversation,
+        "mcp.resource.uri": mask(uri[:_MAX_NAME]) if isinstance(uri, str) else None,
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def _fault(answer: bytes | None) -> str:

@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 # With no deadline it may not wait, and gives LATER instead.
 Perform = Callable[[Action, Deadline | None], object]
 
-# Threads start on demand. Asks that wait hold one each, and `MAX_WAITING` leaves the rest free.
+# For each agent, started on demand. Asks that wait hold one each; `MAX_WAITING` leaves the rest.
 _MAX_THREADS = 256
 
 
@@ -28,9 +28,10 @@ class Passage:
     With no asker, an ask goes to whoever is watching the project.
     """
 
-    __slots__ = ("_action", "_perform", "_steps", "decision")
+    __slots__ = ("_action", "_agent", "_perform", "_steps", "decision")
 
-    def __init__(self, steps: Steps[Decision], perform: Perform) -> None:
+    def __init__(self, steps: Steps[Decision], perform: Perform, agent: str = "") -> None:
+        self._agent = agent
         self.decision: Decision | None = None
         self._steps = steps
         self._perform = perform
@@ -60,7 +61,9 @@ class Passage:
                 if asker and (ask := self._question):
                     result: object = await asker(ask)
                 else:
-                    result = await in_thread(self._perform, self._action, deadline)
+                    result = await in_thread(
+                        self._perform, self._action, deadline, agent=self._agent
+                    )
             except Exception as error:  # noqa: BLE001
                 self._resume(None, error)
             except BaseException:
@@ -77,7 +80,7 @@ class Passage:
     def detach(self) -> None:
         """For a refusal, whose caller need not wait while a database takes the row."""
         if self.decision is None:
-            _threads().submit(self.wait)
+            _threads(self._agent).submit(self.wait)
 
     @property
     def _question(self) -> Ask | None:
@@ -104,14 +107,15 @@ class Passage:
 _NO_DEADLINE = Deadline()
 
 
-async def in_thread(function: Callable[..., _T], *arguments: object) -> _T:
+async def in_thread(function: Callable[..., _T], *arguments: object, agent: str = "") -> _T:
     import asyncio
 
-    return await asyncio.get_running_loop().run_in_executor(_threads(), function, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(_threads(agent), function, *arguments)
 
 
 @cache
-def _threads() -> "Executor":
+def _threads(agent: str) -> "Executor":
+    """Apart for each, so that one agent's slow hooks or many asks hold up no other."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(_MAX_THREADS, "gatelist-guard")

@@ -92,7 +92,7 @@ class Guard:
         ]
         built = [self._build(builder, each) for each in calls]
         steps = pipeline.stages(builder.policy, built, client_prompts)
-        return Passage(steps, self._perform)
+        return Passage(steps, self._perform, self.caller.agent)
 
     async def check(self, *requests: Request, asker: Asker | None = None) -> Decision:
         """Allow or deny. An ask goes to `asker`, else to whoever is watching."""
@@ -133,7 +133,9 @@ class Guard:
     ) -> _T:
         """The last stages: redact, then the `after_tool` hooks. Gives what the model may see."""
         if self.has_after_hooks(key):
-            return await in_thread(self.after_blocking, key, arguments, result, cwd)
+            return await in_thread(
+                self.after_blocking, key, arguments, result, cwd, agent=self.caller.agent
+            )
         return self.redacted(result)
 
     def after_blocking(

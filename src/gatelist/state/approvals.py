@@ -22,7 +22,7 @@ import sqlalchemy as sa
 from gatelist.state.asks import Answer, Ask, Deadline, Unanswered, asking_rules
 from gatelist.state.database import DatabaseError, approvals, asks, open_database, watchers
 
-MAX_WAITING = 100
+MAX_WAITING = 100  # for each agent
 LEASE = 10.0
 ASK_LEASE = 3.0
 GRANT_LIFETIME = 120.0
@@ -142,8 +142,8 @@ class Approvals:
         """Put the ask to whoever is watching. Raises `Unanswered`."""
         if not self.watched():
             raise Unanswered("nobody is watching. Run `gatelist approve` to answer asks.")
-        if len(self._database.run(sa.select(asks.c.id).where(self._open()))) >= MAX_WAITING:
-            raise Unanswered(f"{MAX_WAITING} asks are waiting already.")
+        if sum(each.agent == ask.agent for each in self.waiting()) >= MAX_WAITING:
+            raise Unanswered(f"{MAX_WAITING} asks of {ask.agent} are waiting already.")
         fields = ask._asdict()
         stored = {
             "rules": json.dumps(fields.pop("rules")),

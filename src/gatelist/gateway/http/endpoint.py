@@ -16,7 +16,7 @@ from gatelist.gateway.http.clients import LegacySession, LegacySessions, serve_s
 from gatelist.gateway.http.gateways import Gateways
 from gatelist.gateway.http.headers import Headers, check_envelope, check_parameters, read_headers
 from gatelist.gateway.http.identity import TRUST_FOR, Anyone, Bearers, Principal
-from gatelist.gateway.http.messages import Posted, legacy_status, modern_status, read_post
+from gatelist.gateway.http.messages import Bodies, Posted, legacy_status, modern_status, read_post
 from gatelist.gateway.http.origins import Origins
 from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.http.stream import Account, Stream, send_json
@@ -52,6 +52,7 @@ class Endpoint:
         self._callers = callers
         self._origins = origins
         self._challenge = challenge
+        self._bodies = Bodies()
         self._sessions = LegacySessions()
         self._accounts: defaultdict[Principal, Account] = defaultdict(Account)
         self._open: dict[Stream, tuple[bytes, Session]] = {}
@@ -64,9 +65,10 @@ class Endpoint:
             identity = await self._callers.identify(headers.get(b"authorization", b""))
             exchange = _HttpCall(identity, headers, receive, send)
             if scope["method"] == "POST":
-                posted = await read_post(headers, receive)
-                id = None if posted.batch else posted.messages[0].id
-                await self._post(exchange, posted)
+                with self._bodies.holding() as grow:
+                    posted = await read_post(headers, receive, grow)
+                    id = None if posted.batch else posted.messages[0].id
+                    await self._post(exchange, posted)
             else:
                 await self._manage_session(exchange, scope["method"])
         except HttpRefusal as refusal:

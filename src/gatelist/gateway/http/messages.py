@@ -1,6 +1,8 @@
 """From a POST's body to messages, and from an answer to its status."""
 
 import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from starlette.types import Receive
@@ -13,6 +15,8 @@ from gatelist.mcp import wire
 from gatelist.mcp.wire import Message, RequestId, RpcError
 
 BODY_TIMEOUT = 60.0
+MAX_HELD_BYTES = 2 * wire.MAX_MESSAGE_BYTES
+_SMALL_BYTES = 64 * 1024
 
 _STATUS = {
     wire.METHOD_NOT_FOUND: 404,
@@ -29,13 +33,39 @@ class Posted(NamedTuple):
     batch: bool
 
 
-async def read_post(headers: Headers, receive: Receive) -> Posted:
+class Bodies:
+    """The large bodies that are in memory. A small one is always taken."""
+
+    def __init__(self) -> None:
+        self._held = 0
+
+    @contextmanager
+    def holding(self) -> Iterator[Callable[[int], None]]:
+        """Gives what to call with one body's size, each time that it grows."""
+        own = 0
+
+        def grow(size: int) -> None:
+            nonlocal own
+            _check_size(size)
+            if size > max(own, _SMALL_BYTES):
+                if self._held - own + size > MAX_HELD_BYTES:
+                    limit = f"the limit for all is {MAX_HELD_BYTES >> 20} MiB"
+                    raise HttpRefusal(503, f"Too many large messages at once: {limit}. Try again.")
+                self._held, own = self._held - own + size, size
+
+        try:
+            yield grow
+        finally:
+            self._held -= own
+
+
+async def read_post(headers: Headers, receive: Receive, grow: Callable[[int], None]) -> Posted:
     """Raises Refusal."""
     # A web page can send other types without the browser asking us first.
     if not headers.get(b"content-type", b"").lower().startswith(b"application/json"):
         raise HttpRefusal(415, "Send Content-Type: application/json.")
-    _check_size(int(headers.get(b"content-length", 0)))
-    body = (await _read_body(receive)).removeprefix(b"\xef\xbb\xbf").lstrip()
+    grow(int(headers.get(b"content-length", 0)))
+    body = (await _read_body(receive, grow)).removeprefix(b"\xef\xbb\xbf").lstrip()
     batch = body.startswith(b"[")
     try:
         messages = _parse_batch(body) if batch else [parse(body)]
@@ -57,7 +87,7 @@ def legacy_status(answer: bytes) -> int:
     return 200
 
 
-async def _read_body(receive: Receive) -> bytes:
+async def _read_body(receive: Receive, grow: Callable[[int], None]) -> bytes:
     chunks, size, more = [], 0, True
     try:
         async with asyncio.timeout(BODY_TIMEOUT):
@@ -67,7 +97,7 @@ async def _read_body(receive: Receive) -> bytes:
                     raise HttpRefusal(400, "The body was cut short.")
                 chunks.append(event.get("body", b""))
                 size += len(chunks[-1])
-                _check_size(size)
+                grow(size)
                 more = event.get("more_body", False)
     except TimeoutError:
         raise HttpRefusal(408, f"The body did not arrive within {BODY_TIMEOUT:g} s.") from None

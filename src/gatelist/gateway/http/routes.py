@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gatelist.state.audit import open_log
 from gatelist.state.database import DatabaseError, open_database
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def create_app(
             await asyncio.to_thread(open_database(state_dir).run, sa.select(1))
         except DatabaseError:
             return JSONResponse({"status": "database unavailable"}, 503)
+        if fault := await asyncio.to_thread(open_log(state_dir).fault):
+            return JSONResponse({"status": f"the audit log cannot be written: {fault}"}, 503)
         return JSONResponse({"status": "ok"})
 
     routes = [Route("/health", health), Route("/healthz", health)]

@@ -20,6 +20,9 @@ class AuditLog(Protocol):
     def append(self, line: str) -> None:
         """Store one encoded row, or raise."""
 
+    def fault(self) -> str:
+        """Why a row could not be stored just now, if that is known."""
+
     def rows(self) -> Iterator[Row]:
         """Oldest first."""
 

@@ -4,6 +4,7 @@ Writers in many processes share no lock: a row is one `write` to a file opened f
 A full file is renamed, so a writer that is a moment late still writes to a file that is kept.
 """
 
+import errno
 import os
 import re
 import time
@@ -11,6 +12,7 @@ from _thread import allocate_lock
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+from time import monotonic
 from typing import BinaryIO, NamedTuple
 
 from gatelist.state.audit.rows import Row, decode_rows
@@ -20,6 +22,7 @@ MAX_FILE_SIZE = 50 * 1024 * 1024
 KEPT_FILES = 20
 
 _BLOCK = 256 * 1024
+_FAILURE_SECONDS = 30
 
 
 class FileCursor(NamedTuple):
@@ -37,6 +40,7 @@ class FileLog:
         self._kept = kept
         self._lock = allocate_lock()
         self._descriptor = -1
+        self._failure: tuple[str, float] | None = None
         self._inode = -1
         self._size = 0  # as our own last row left it
 
@@ -47,12 +51,24 @@ class FileLog:
     def append(self, line: str) -> None:
         data = line.encode()
         with self._lock:
-            size = self._open_current()
-            if size and size != self._size and self._is_torn(size):
-                data = b"\n" + data
-            if os.write(self._descriptor, data) < len(data):
-                raise OSError(f"{self._path} has no room for the row")
-            self._size = size + len(data)
+            try:
+                size = self._open_current()
+                if size and size != self._size and self._is_torn(size):
+                    data = b"\n" + data
+                if os.write(self._descriptor, data) < len(data):
+                    raise OSError(errno.ENOSPC, f"{self._path} has no room for the row")
+            except OSError as error:
+                self._failure = error.strerror or "an error", monotonic()
+                raise
+            self._size, self._failure = size + len(data), None
+
+    def fault(self) -> str:
+        """An old failure is forgotten, since a gateway that is called ill gets no call to try."""
+        if self._failure and monotonic() < self._failure[1] + _FAILURE_SECONDS:
+            return self._failure[0]
+        if os.path.isdir(self._folder) and not os.statvfs(self._folder).f_bfree:
+            return os.strerror(errno.ENOSPC)
+        return ""
 
     def rows(self) -> Iterator[Row]:
         with self._files() as files:

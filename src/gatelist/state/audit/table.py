@@ -29,6 +29,10 @@ class TableLog:
     def append(self, line: str) -> None:
         open_database(self._state_dir).run(_INSERT, entry=line.rstrip("\n"))
 
+    def fault(self) -> str:
+        """Whether the database answers is asked apart."""
+        return ""
+
     def rows(self) -> Iterator[Row]:
         last = 0
         while batch := self._fetch(_SELECT.where(audit.c.id > last).order_by(audit.c.id)):

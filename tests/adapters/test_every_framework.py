@@ -177,12 +177,12 @@ def test_langchain_prefix_does_not_claim_the_tools_of_a_longer_named_server(worl
 async def test_a_limit_holds(run, audit):
     limited = "agents: {clerk: {limits: [{pattern: 'tools:bash', calls: 1, per: day}]}}"
     assert await run(limited, times=2)
-    assert [row["verdict"] for row in audit()] == ["allow", "deny"]
+    assert [row[-1] for row in audit()] == ["allow", "deny"]
 
 
-async def test_a_secret_in_a_result_does_not_reach_the_model(run, model, monkeypatch):
-    monkeypatch.setenv("MY_TOKEN", "value-of-the-token")
-    monkeypatch.setitem(TOUCH, "command", "echo $MY_TOKEN | tee out.txt")
-    assert await run("agents: {clerk: {redact: {env: ['*_TOKEN']}}}")
+async def test_a_secret_in_a_result_does_not_reach_the_model(run, model, write, monkeypatch):
+    write(".env", "MY_TOKEN=value-of-the-token")
+    monkeypatch.setitem(TOUCH, "command", "cat .env | tee out.txt")
+    assert await run("agents: {clerk: {redact: {files: [.env]}}}")
     assert "[redacted:MY_TOKEN]" in model.requests[-1].text
     assert "value-of-the-token" not in model.requests[-1].text

@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from gatelist.mcp.pool import Pool
+from tests.http.sdk_authority import SCOPES, guarded_server
 from tests.http.upstreams import serving
 from tests.services import free_port, running
 
@@ -131,3 +132,17 @@ def test_login_names_what_is_wrong(load, cli):
     load("servers: {local: {command: x}}")
     assert "Did you mean 'local'" in cli("login", "locl").stderr
     assert "has no url" in cli("login", "local").stderr
+
+
+async def test_sign_in_refresh_and_resource_with_the_sdks_authorization_server(load):
+    with guarded_server() as authority:
+        project = project_with(load, authority)
+        assert "gatelist login docs" in await start_error(project)
+        sign_in(project)
+        assert authority.requests == [(f"{authority.url}/mcp", SCOPES)]
+        async with pool_of(project) as pool:
+            for _ in range(2):
+                result = await pool.servers[0].request("tools/call", {"name": "it"})
+                assert result["content"][0]["text"] == "done"
+                authority.access.clear()
+            assert authority.refreshes == 1

@@ -38,7 +38,11 @@ class _Call:
             else:
                 self._refuse(refusal)
             return
-        if "requestState" in exchange.params or _must_wait(guard, target, exchange):
+        if (
+            "requestState" in exchange.params
+            or _is_large(exchange)
+            or _must_wait(guard, target, exchange)
+        ):
             exchange.spawn(self._wait())
         elif not target.requests:
             self._proceed(target, guard.builder)

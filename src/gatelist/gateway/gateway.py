@@ -114,7 +114,7 @@ class Gateway:
                 self.surface,
                 client.conversation,
                 latest=self._latest,
-                holder=client.owner,
+                holder=client.holder,
                 is_revoked=self._is_revoked,
             )
             self._guards[client] = guard

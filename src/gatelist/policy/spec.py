@@ -26,6 +26,8 @@ class AgentSpec:
     extends: list[str | dict[str, Any]] = field(default_factory=list)
     hooks: dict[str, Any] = field(default_factory=dict)
     sandbox: dict[str, Any] = field(default_factory=dict)
+    limits: list[dict[str, Any]] = field(default_factory=list)
+    redact: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         vars(self).update(self.to_dict())

@@ -37,8 +37,9 @@ def serve_stateless(gateway: Gateway, holder: str, message: Message, stream: Str
 class LegacySession(Session):
     """Its calls outlive a dropped connection: a legacy client cancels with a notification."""
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Gateway, holder: str) -> None:
         super().__init__(gateway, self._route)
+        self.holder = holder
         self.id = secrets.token_urlsafe(32)
         self.used_at = monotonic()
         self._streams: dict[RequestId, Stream] = {}
@@ -117,7 +118,7 @@ class LegacySessions:
                     429, f"Too many sessions: the limit is {MAX_SESSIONS_PER_HOLDER}."
                 )
             self.close(identity, min(idle, key=lambda session: session.used_at))
-        session = LegacySession(gateway)
+        session = LegacySession(gateway, identity.holder)
         self._sessions.setdefault(identity, {})[session.id] = session
         return session
 

@@ -24,6 +24,7 @@ class Client:
 
     def __init__(self, sink: Sink, owner: str, stateless: bool) -> None:
         self.sink, self.owner = sink, owner
+        self.holder = owner  # of the token that it came with
         self.conversation = None if stateless else os.urandom(8).hex()
         # What `initialize` and `logging/setLevel` settle for a legacy client.
         self.version = ""

@@ -1,7 +1,7 @@
 """Every agent against every installed tool, skill and MCP tool, with the context each costs."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
@@ -59,6 +59,7 @@ class Column(NamedTuple):
     codes: bytes
     on_demand: bytes
     cost: Cost
+    marks: bytes  # what `mark` gave for each decision
 
 
 class SurveyLine(Mapping[str, Verdict]):
@@ -106,15 +107,17 @@ class Surveyor:
         tool = TOOLS.get(key.removeprefix("tools:"))
         return tool.definition() if tool else object_at(self._builder(agent, ())[1], key)
 
-    def column(self, agent: str) -> Column:
+    def column(self, agent: str, mark: Callable[[Decision], int] = lambda _: 0) -> Column:
         """One decision for each kind of item, and not one for each item."""
         builder, _ = self._builder(agent, ())
         policy, sorter = builder.policy, self._sorter
         groups = {"tools", "skills", *(f"mcp:{name}" for name in self._project.servers_of(agent))}
-        codes = known = usable = served = left_out = 0
+        codes = marks = known = usable = served = left_out = 0
         for number, kind in sorter.kinds(self._alike_for(agent), policy):
             entry = self.entries[number]
-            verdict = self.decision(agent, entry.key).verdict
+            decision = self.decision(agent, entry.key)
+            verdict = decision.verdict
+            marks += mark(decision) * kind
             codes += VERDICTS.index(verdict) * kind
             known |= kind * (entry.group in groups)
             if verdict is not Verdict.DENY and entry.group in groups:
@@ -130,7 +133,9 @@ class Surveyor:
             total - self._saving(served),
             listed,
         )
-        return Column(sorter.as_bytes(codes), sorter.as_bytes(left_out), cost)
+        return Column(
+            sorter.as_bytes(codes), sorter.as_bytes(left_out), cost, sorter.as_bytes(marks)
+        )
 
     @cached_property
     def _sorter(self) -> Sorter:
@@ -205,7 +210,7 @@ class Survey(Surveyor):
         self.notices: list[str] = []
         positions = {entry.key: position for position, entry in enumerate(self.entries)}
         for agent in agents:
-            codes, _, self.costs[agent] = self.column(agent)
+            codes, _, self.costs[agent], _ = self.column(agent)
             self.verdicts[agent] = SurveyLine(positions, codes)
             builder, _ = self._builder(agent, ())
             self.policies[agent] = builder.policy

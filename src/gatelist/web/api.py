@@ -13,11 +13,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gatelist.chat.store import Conversations
+from gatelist.guard.stopping import stop_agent
 from gatelist.mcp.wire import Json
 from gatelist.policy.errors import ConfigError, GatelistError
-from gatelist.state.approvals import Approvals
+from gatelist.sandbox.description import described
+from gatelist.state.approvals import MAX_LIFETIME, Approvals
 from gatelist.state.asks import Answer
 from gatelist.state.audit import open_log
+from gatelist.state.stops import EVERY_AGENT, open_stops
+from gatelist.web import controls
 from gatelist.web.access import error_response
 from gatelist.web.history import History, Query
 from gatelist.web.matrix import Matrix
@@ -57,6 +61,13 @@ class _Reply(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     approved: bool
     scope: Literal["once", "conversation"] = "once"
+    seconds: Annotated[int, msgspec.Meta(ge=0, le=int(MAX_LIFETIME))] = 0
+
+
+class _Named(msgspec.Struct, forbid_unknown_fields=True):
+    """An agent, `*` for every agent, or a standing approval."""
+
+    id: str
 
 
 class Api:
@@ -72,6 +83,11 @@ class Api:
             ("POST", "cells", self._cells),
             ("POST", "decide", self._decide),
             ("POST", "answer", self._answer),
+            ("GET", "agents", self._agents),
+            ("GET", "sandbox", self._sandbox),
+            ("POST", "stop", self._stop),
+            ("POST", "resume", self._resume),
+            ("POST", "revoke", self._revoke),
             ("GET", "log", self._log),
             ("GET", "conversations", self._conversations),
             ("GET", "transcript", self._transcript),
@@ -134,10 +150,37 @@ class Api:
 
     async def _answer(self, request: Request) -> Json:
         reply = await _body(request, _Reply)
-        answer = Answer(reply.approved, reply.scope, APPROVER)
+        answer = Answer(reply.approved, reply.scope, APPROVER, reply.seconds)
         state_dir = self._console.state_dir
         if not await asyncio.to_thread(lambda: Approvals(state_dir).answer(reply.id, answer)):
             raise HTTPException(409, "Too late: this ask was answered, withdrawn or timed out.")
+        return {}
+
+    async def _agents(self, request: Request) -> Json:
+        project = (await self._console.edition()).project
+        return await self._stored(lambda: controls.agents(project))
+
+    async def _sandbox(self, request: Request) -> Json:
+        project = (await self._console.edition()).project
+        policy = project.policy(request.query_params.get("agent", ""))
+        return await self._stored(lambda: described(project, policy))
+
+    async def _stop(self, request: Request) -> Json:
+        agent = (await _body(request, _Named)).id
+        if agent != EVERY_AGENT:
+            (await self._console.edition()).project.policy(agent)
+        await asyncio.to_thread(stop_agent, self._console.state_dir, agent, APPROVER)
+        return {}
+
+    async def _resume(self, request: Request) -> Json:
+        """Only that one stop ends, so an agent that was stopped by name outlasts a stop of all."""
+        agent = (await _body(request, _Named)).id
+        await asyncio.to_thread(lambda: open_stops(self._console.state_dir).resume(agent))
+        return {}
+
+    async def _revoke(self, request: Request) -> Json:
+        id, state_dir = (await _body(request, _Named)).id, self._console.state_dir
+        await asyncio.to_thread(lambda: Approvals(state_dir).revoke(id))
         return {}
 
     async def _log(self, request: Request) -> Json:

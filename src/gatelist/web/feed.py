@@ -13,6 +13,7 @@ from gatelist.mcp.wire import Json
 from gatelist.policy.errors import GatelistError
 from gatelist.state.approvals import Approvals
 from gatelist.state.audit import open_log
+from gatelist.state.stops import open_stops
 from gatelist.web.state import Console
 
 _POLL = 0.25
@@ -72,7 +73,8 @@ class _Stores:
         self._watch = ExitStack()
 
     def read(self) -> dict[str, Json]:
-        return dict([*_attempt("asks", self._asks), *_attempt("log", self._log)])
+        parts = {"asks": self._asks, "log": self._log, "controls": self._controls}
+        return dict(frame for name, read in parts.items() for frame in _attempt(name, read))
 
     def close(self) -> None:
         # If the database is away, the lease lapses by itself.
@@ -85,6 +87,15 @@ class _Stores:
             self._watch.enter_context(approvals.watching())
             self._approvals = approvals
         return {"type": "asks", "asks": [ask._asdict() for ask in self._approvals.waiting()]}
+
+    def _controls(self) -> Json:
+        standing = self._approvals.all_standing() if self._approvals else ()
+        return {
+            "type": "controls",
+            "stops": [each._asdict() for each in open_stops(self._state_dir).current()],
+            # The page counts down by itself, or this would be sent at every look.
+            "standing": [each._replace(seconds_left=0)._asdict() for each in standing],
+        }
 
     def _log(self) -> Json:
         return {"type": "logged", "end": str(open_log(self._state_dir).end())}

@@ -5,9 +5,10 @@ import json
 from collections.abc import Sequence
 
 from gatelist.analysis.survey import VERDICTS, SurveyedItem, Surveyor
+from gatelist.config.binding import outer_files
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.wire import Json
-from gatelist.policy.decision import Verdict, deciding_step
+from gatelist.policy.decision import Cause, Decision, Verdict, deciding_step
 from gatelist.web import trials
 from gatelist.web.state import Edition
 
@@ -26,6 +27,11 @@ class Matrix:
         self._surveyor = Surveyor(edition.project, pool, channel)
         self._entries = [self._entry(entry) for entry in self._surveyor.entries]
         self._digest = hashlib.sha256(json.dumps(self._entries).encode()).hexdigest()
+        self._places = {entry["key"]: number for number, entry in enumerate(self._entries)}
+        config, outer = edition.project.config, outer_files()
+        self._origins = {part.document.name: "i" for part in config.parts[1:]}
+        for other in (each for each in config.further if each.parts[0].path in outer):
+            self._origins |= {part.document.name: "o" for part in other.parts}
         self._columns: dict[str, Json] = {}
 
     def items(self, known: str = "") -> Json:
@@ -85,14 +91,25 @@ class Matrix:
 
     def _column(self, agent: str) -> Json:
         if agent not in self._columns:
-            codes, on_demand, cost = self._surveyor.column(agent)
+            codes, on_demand, cost, origins = self._surveyor.column(agent, self._origin)
             self._columns[agent] = {
                 "verdicts": codes.translate(_LETTER_OF_CODE).decode(),
-                "on_demand": [number for number, flag in enumerate(on_demand) if flag],
+                "origins": origins.decode(),
+                "on_demand": on_demand.translate(b"-y".ljust(256)).decode(),
                 "cost": cost._asdict(),
             }
         return self._columns[agent]
 
     def _part(self, agent: str, keys: Sequence[str]) -> Json:
-        decisions = [self._surveyor.decision(agent, key) for key in keys]
-        return {"verdicts": "".join(_LETTERS[decision.verdict] for decision in decisions)}
+        column, places = self._column(agent), [self._places.get(key) for key in keys]
+        return {
+            name: "".join(unknown if at is None else column[name][at] for at in places)
+            for name, unknown in (("verdicts", "d"), ("origins", "-"), ("on_demand", "-"))
+        }
+
+    def _origin(self, decision: Decision) -> int:
+        """A letter for a verdict that comes from a preset, an include or an outer ceiling."""
+        file = decision.source.rpartition(":")[0]
+        if deciding_step(decision.trail).cause is Cause.UNLIMITED:
+            return ord("-")
+        return ord("p" if file.startswith("preset:") else self._origins.get(file, "-"))

@@ -13,7 +13,7 @@ from gatelist.chat import frames
 from gatelist.chat.frames import Frame
 from gatelist.chat.service import ChatMessage, ChatService
 from gatelist.policy.errors import GatelistError
-from gatelist.state.approvals import WaitingAsk
+from gatelist.state.approvals import MAX_LIFETIME, WaitingAsk
 from gatelist.state.asks import Answer
 from gatelist.web.state import Console
 
@@ -50,6 +50,7 @@ class _Answer(_Action, tag="answer"):
     id: _Name
     approved: bool
     scope: Literal["once", "conversation"] = "once"
+    seconds: Annotated[int, msgspec.Meta(ge=0, le=int(MAX_LIFETIME))] = 0
 
 
 class _Cancel(_Action, tag="cancel"):
@@ -101,7 +102,9 @@ class _SocketClient:
             case _Answer():
                 # An ask that has just closed is no fault of the client's.
                 if (waiting := self._asks.get(frame.id)) and not waiting.done():
-                    waiting.set_result(Answer(frame.approved, frame.scope, "the chat's user"))
+                    waiting.set_result(
+                        Answer(frame.approved, frame.scope, "the chat's user", frame.seconds)
+                    )
             case _ if self._queue.qsize() >= MAX_QUEUED:
                 self._queue.put_nowait(_TOO_MANY)
             case _:

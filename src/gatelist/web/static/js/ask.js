@@ -1,29 +1,43 @@
 // One ask, as a card that keeps its place and its size once it is settled.
 
 import { fill, h } from "./dom.js";
-import { lineage } from "./format.js";
+import { duration, lineage } from "./format.js";
 import { argumentList, badge, exact, notice, source } from "./parts.js";
 import { guard } from "./steady.js";
 
 const ANSWERS = [
   { label: "Approve once", style: ".primary", approved: true, scope: "once" },
   { label: "Approve for the conversation", style: "", approved: true, scope: "conversation" },
+  { label: "Approve for", style: "", approved: true, scope: "once", timed: true },
   { label: "Deny", style: ".danger", approved: false, scope: "once" },
 ];
-const COVERS = "Approving for the conversation covers every call that this rule asks about.";
+const LENGTHS = { 900: "15 minutes", 3600: "1 hour", 28800: "8 hours" };
+const COVERS =
+  "Approving for the conversation or for a time covers every call that this rule asks about. " +
+  "You can revoke it under Controls.";
 const UNKNOWN = "No longer waiting. The log says how it ended.";
 const OUT_OF_TOUCH = "No connection. This ask may still be waiting.";
 
-/** `answer({approved, scope})` resolves once the answer counts, and rejects with why not. */
+/** `answer({approved, scope, seconds})` resolves once the answer counts, and rejects with why not. */
 export function askCard(ask, answer) {
-  const buttons = ANSWERS.filter(({ scope }) => scope === "once" || ask.can_stand).map(
-    ({ label, style, ...choice }) => h(`button${style}`, { onclick: () => send(choice) }, label),
+  const length = h(
+    "select",
+    { "aria-label": "Length of the approval" },
+    Object.entries(LENGTHS).map(([value, label]) => h("option", { value }, label)),
   );
+  const offered = ANSWERS.filter(({ scope, timed }) =>
+    timed ? ask.rules?.length : scope === "once" || ask.can_stand,
+  );
+  const buttons = offered.map(({ label, style, timed, ...choice }) => {
+    const onclick = () => send(timed ? { ...choice, seconds: Number(length.value) } : choice);
+    return h(`button${style}`, { onclick }, label);
+  });
+  const choices = buttons.map((each, n) => (offered[n].timed ? h("span.pair", each, length) : each));
   const guarded = guard(buttons);
   const state = h("span.state", { role: "status" });
   const fault = h("div");
   const clock = h("span.clock");
-  const footer = h("footer", buttons, state, clock);
+  const footer = h("footer", choices, state, clock);
   const where = [ask.surface, ask.channel && `channel ${ask.channel}`].filter(Boolean);
   const element = h(
     "article.ask.card",
@@ -36,7 +50,7 @@ export function askCard(ask, answer) {
     h("p", ask.reason, " ", source(ask.source)),
     argumentList(ask.arguments),
     ask.cwd && h("p.muted", "In ", h("code", exact(ask.cwd))),
-    ask.can_stand && h("p.muted.covers", COVERS),
+    offered.length > 2 && h("p.muted.covers", COVERS),
     footer,
     fault,
   );
@@ -61,7 +75,7 @@ export function askCard(ask, answer) {
     waiting = false;
     guarded.release();
     element.classList.add("settled");
-    for (const part of [...buttons, clock]) part.remove();
+    for (const part of [...choices, clock]) part.remove();
     fill(state, outcome ? ending(outcome) : UNKNOWN);
   }
 
@@ -81,11 +95,12 @@ export function askCard(ask, answer) {
   return { element, settle, setReachable };
 }
 
-function ending({ approved, approver, scope }) {
+function ending({ approved, approver, scope, seconds }) {
   if (!approved && approver === "") return badge("deny", "Not answered");
   return [
     approved ? badge("allow", "Approved") : badge("deny", "Denied"),
     approved && scope === "conversation" && " for the conversation",
+    approved && seconds > 0 && ` for ${duration(seconds)}`,
     approver && ` by ${approver}`,
   ];
 }

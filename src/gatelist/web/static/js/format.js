@@ -23,3 +23,9 @@ export function moment(when, { seconds = false } = {}) {
 
 /** An agent, after those that delegated to it. */
 export const lineage = ({ agent, via = [] }) => [...via, agent].join(" › ");
+
+export function duration(seconds) {
+  const minutes = Math.ceil(seconds / 60);
+  if (minutes < 60) return count(Math.max(1, minutes), "minute");
+  return count(Math.floor(minutes / 60), "hour") + (minutes % 60 ? ` ${minutes % 60} min` : "");
+}

@@ -27,6 +27,8 @@ export const logged = signal(0);
 export const overview = signal(null);
 export const findings = signal(null);
 export const asks = signal([]);
+/** The `stops` and the `standing` approvals that are in force. */
+export const controls = signal({ stops: [], standing: [] });
 /** Why a part of the console does not work, by part. */
 export const faults = signal({});
 
@@ -56,6 +58,7 @@ const FRAMES = {
   changed: (frame) => revision.set(frame.revision),
   logged: (frame) => logged.set(frame.end),
   asks: (frame) => asks.set(frame.asks),
+  controls: (frame) => controls.set(frame),
   fault: (frame) => setFault(frame.part, frame.message),
 };
 

@@ -31,12 +31,15 @@ const PERIODS = [
   ["604800", "Last 7 days"],
 ];
 
+/** The call ran, and an observed profile would have stopped it. */
+const wouldBadge = (would) => badge("ask", `Would ${would}`, would);
+
 function logRow(row) {
   const summary = h(
     "summary",
     icon("chevron"),
     h("time", { datetime: row.time }, moment(row.time, { seconds: true })),
-    badge(row.verdict),
+    row.would && row.verdict === "allow" ? wouldBadge(row.would) : badge(row.verdict),
     h("span.who", lineage(row)),
     h("code.what", exact(row.key)),
     h("span.why", row.reason),
@@ -181,7 +184,7 @@ export function logView() {
     onFilter();
   }
 
-  setOptions(verdict, [["", "All"], ...Object.entries(VERDICTS)]);
+  setOptions(verdict, [["", "All"], ...Object.entries(VERDICTS), ["would", "Would be stopped"]]);
   setOptions(period, PERIODS);
   // Another run of the server numbers the rows afresh.
   connection.watch((state) => state === "live" && ((top = null), drawn.clear()));

@@ -3,10 +3,11 @@
 import { accessView } from "./access/view.js";
 import { approvalsView } from "./approvals.js";
 import { chatView } from "./chat/view.js";
+import { controlsView, EVERY_AGENT } from "./controls/view.js";
 import { fill, h } from "./dom.js";
 import { healthView } from "./health.js";
 import { icon } from "./icons.js";
-import { asks, connect, connection, faults, findings, overview } from "./live.js";
+import { asks, connect, connection, controls, faults, findings, overview } from "./live.js";
 import { logView } from "./log.js";
 import { notice, source } from "./parts.js";
 import { currentRoute } from "./route.js";
@@ -20,6 +21,7 @@ const views = Object.entries({
   access: ["Access", accessView()],
   health: ["Health", healthView()],
   approvals: ["Approvals", approvalsView()],
+  controls: ["Controls", controlsView()],
   log: ["Log", logView()],
   chat: ["Chat", chatView()],
 }).map(([name, [title, view]]) => {
@@ -72,6 +74,13 @@ function brokenSaveBanner() {
   return broken && notice("error", title, h("p", source(broken.source), " ", broken.message));
 }
 
+function stopBanner() {
+  const stopped = controls.get().stops.map(({ agent }) => agent);
+  const who = stopped.includes(EVERY_AGENT) ? "every agent" : stopped.join(", ");
+  const link = h("a", { href: "#controls" }, "Resume under Controls");
+  return who && notice("error", h("strong", `Stopped: ${who}.`), " Every call is refused. ", link);
+}
+
 function showBanners() {
   fill(status, CONNECTION[connection.get()]);
   status.dataset.state = connection.get();
@@ -79,6 +88,7 @@ function showBanners() {
   const next = h(
     "div",
     connectionBanner(),
+    stopBanner(),
     brokenSaveBanner(),
     [...failures].map((message) => notice("error", message)),
   );
@@ -116,7 +126,7 @@ document.body.append(
 
 overview.watch(({ name }) => fill(projectName, name));
 for (const signal of [asks, findings]) signal.watch(showCounts);
-for (const signal of [connection, faults, overview]) signal.watch(showBanners);
+for (const signal of [connection, controls, faults, overview]) signal.watch(showBanners);
 new ResizeObserver(shifted).observe(banners);
 addEventListener("hashchange", showView);
 addEventListener("keydown", focusSearch);

@@ -56,12 +56,13 @@ export function createCells({ wanted, onMatrix, onCells, onError }) {
     const { channel, digest } = matrix;
     const keys = entries?.map(({ key }) => key);
     const found = await post("cells", { channel, agents: agents.map(({ id }) => id), keys });
-    if (found.digest !== digest || found.agents.length < agents.length) outdated ??= { channel: channel ?? "" };
+    const isOutdated = found.digest !== digest || found.agents.length < agents.length;
+    if (isOutdated) outdated ??= { channel: channel ?? "" };
     if (outdated) return true;
     found.agents.forEach(({ verdicts, origins, on_demand: onDemand, cost }, column) => {
       const agent = agents[column];
       (entries ?? matrix.entries).forEach(({ index }, n) => {
-        agent.cells[index] = verdicts[n] + (origins?.[n] ?? '-') + (onDemand?.[n] ?? '-');
+        agent.cells[index] = verdicts[n] + origins[n] + onDemand[n];
       });
       if (cost) Object.assign(agent, { cost, whole: true });
     });

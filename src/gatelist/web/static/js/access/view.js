@@ -2,12 +2,13 @@
 
 import { fill, h, setOptions } from "../dom.js";
 import { count } from "../format.js";
+import { icon } from "../icons.js";
 import { beforeTheChecks, overview, revision } from "../live.js";
 import { badge, empty, field, searchBox, VERDICTS } from "../parts.js";
 import { remember } from "../route.js";
 import { createCells } from "./cells.js";
 import { createGrid } from "./grid.js";
-import { columnsOf, entriesOf, rowsOf } from "./model.js";
+import { columnsOf, entriesOf, ORIGINS, rowsOf } from "./model.js";
 import { createPanel } from "./panel.js";
 
 const SHOWN = [
@@ -33,6 +34,9 @@ export function accessView() {
   const legend = h(
     "span.legend",
     Object.keys(VERDICTS).map((verdict) => badge(verdict)),
+    Object.entries({ ...ORIGINS, search: "On demand" }).map(([mark, label]) =>
+      h("span.mark", icon(mark), label),
+    ),
   );
   const footer = h("footer", totals, servers, legend);
   const sheet = h("div.sheet.card", grid.element, placeholder, footer);

@@ -8,6 +8,8 @@ servers:
 ceiling:
   rules:
     - {pattern: "*", when: {path: .env}, action: deny, reason: Secrets stay out of the context.}
+  # The operating system holds the rules too, for any program that an agent starts.
+  sandbox: {mode: auto}
 
 agents:
   reviewer:

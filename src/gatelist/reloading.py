@@ -105,14 +105,19 @@ class Reloader:
         """The profiles are looked at every time, however long the walk of the skills takes."""
         folders = tuple(os.path.join(folder, "") for folder in self.project.config.agent_dirs)
         agent_files = (path for path in self._known if path.startswith(folders))
-        paths = (*map(str, self.project.watched), *agent_files)
+        paths = (*self._roots(), *agent_files)
         if any(self._known.get(path) != _stamp(path) for path in paths):
             return True
         return time.monotonic() >= self._next_walk and self._walk() != self._known
 
+    def _roots(self) -> list[str]:
+        register = self.project.config.register
+        worktrees = register.glob("*/gitdir") if register else ()
+        return [str(path) for path in (*self.project.watched, *worktrees)]
+
     def _walk(self) -> Stamps:
         began = time.thread_time()
-        roots = [str(path) for path in self.project.watched]
+        roots = self._roots()
         stamps = {path: _stamp(path) for path in (*roots, *_policy_files(roots, set()))}
         self._next_walk = time.monotonic() + (time.thread_time() - began) / _MAX_LOAD
         return stamps

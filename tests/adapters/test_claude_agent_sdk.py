@@ -73,7 +73,7 @@ async def test_typed_skill_is_gated_too(model, world, audit):
 async def test_error_in_the_callback_denies_where_the_sdk_would_run_the_call(
     model, world, monkeypatch
 ):
-    monkeypatch.setattr("gatelist.adapters.claude_hooks.subjects_of", lambda *_: 1 / 0)
+    monkeypatch.setattr("gatelist.adapters.claude_hooks.calls_of", lambda *_: 1 / 0)
     world.build("agents: {clerk: {}}")
     model.play([{"tool": "Bash", "args": {"command": "echo scribble > out.txt"}}])
     await run_claude(model, "clerk")

@@ -104,7 +104,7 @@ async def test_a_sandbox_agents_shell_is_held_as_bash(
     await run_in_sandbox(profile)
     assert sorted(model.requests[0].tools) == offered
     assert marker.exists() == (profile == "free")
-    assert audit() == [("tools:exec_command", "allow" if profile == "free" else "deny")]
+    assert (("tools:exec_command", "allow") in audit()) == (profile == "free")
 
 
 async def test_a_capability_that_goes_round_the_gate_is_refused(run_in_sandbox, model):

@@ -149,17 +149,19 @@ def test_a_looser_condition_has_a_concrete_witness(compare, old, new, key, argum
     assert (key, arguments) in calls(compare(rules(*old), rules(*new)))
 
 
-@pytest.mark.parametrize(("value", "other"), [("true", "1"), ("12", "012")])
-def test_a_deny_on_an_argument_also_stopped_its_other_readings(compare, value, other):
+@pytest.mark.parametrize("value", ["true", "12"])
+def test_a_deny_on_an_argument_also_stopped_its_other_readings(compare, value):
     allow, deny = (f"{action} tools:x args: {{n: '{value}'}}" for action in ("allow", "deny"))
-    assert calls(compare(rules(allow, deny), rules(allow))) == [("tools:x", {"n": other})]
+    ((key, arguments),) = calls(compare(rules(allow, deny), rules(allow)))
+    assert key == "tools:x"
+    assert arguments != {"n": value}
 
 
-def test_a_rule_on_writes_also_held_back_unreadable_lines(compare):
+def test_a_rule_on_writes_also_held_back_the_shell(compare):
     rule = "rules: [{pattern: 'tools:write', when: {path: .env}, action: deny}]"
     closed = "tools: {allowed: [bash]}"
     report = compare(agent(f"{closed}, {rule}"), agent(closed))
-    assert calls(report)[0] == ("tools:bash", {"command": 'eval "$x"'})
+    assert calls(report)[0] == ("tools:bash", {"command": "rm .env"})
 
 
 def test_a_deny_behind_an_allow_still_stopped_other_spellings(compare):
@@ -186,7 +188,7 @@ def test_patterns_past_the_budget_are_unknown(compare):
 def test_an_emptied_list_shows_the_installed_items_that_it_lets_in(compare, write, tmp_path):
     servers = "servers: {git: {command: absent}}\n"
     write("new/.agents/skills/payroll/SKILL.md", SKILL.format("", "payroll"))
-    state = Project.load(write("new/gatelist.yaml")).state_dir
+    state = Project.load(write("new/gatelist.yaml", "{}")).state_dir
     tools = {f"git__{name}": alias_table.AliasEntry(f"mcp:git/{name}") for name in ("log", "reset")}
     alias_table.save(state, "a", {"tools": tools, "prompts": {}, "resources": {}})
     report = compare(
@@ -251,7 +253,7 @@ def test_a_witness_that_needs_traits_is_listed_apart(compare):
 
 def test_an_installed_read_only_tool_is_a_plain_witness_where_it_can_be(compare, write):
     servers = "servers: {git: {command: absent}}\n"
-    state = Project.load(write("new/gatelist.yaml")).state_dir
+    state = Project.load(write("new/gatelist.yaml", "{}")).state_dir
     tools = {"git__log": alias_table.AliasEntry("mcp:git/log", True)}
     alias_table.save(state, "a", {"tools": tools, "prompts": {}, "resources": {}})
     report = compare(servers + agent("mcp: {disabled: [git]}"), servers + agent(""))

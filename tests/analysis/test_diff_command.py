@@ -123,12 +123,14 @@ def test_a_hook_script_that_git_does_not_track_is_no_change(diff, write, commit)
 
 def test_removing_the_profile_of_a_clients_sub_agent_is_wider(cli, diff, write, commit):
     main = "default_agent: a\nagents:\n  a: {}\n"
-    write("gatelist.yaml", main + "  Explore: {tools: {allowed: [read]}}")
-    commit()
-    write("gatelist.yaml", main)
-    commit()
-    assert diff("HEAD~1", "HEAD")["result"] == "narrower"
-    cli("install", "claude")
+    for wired, result in ((False, "narrower"), (True, "wider")):
+        write("gatelist.yaml", main + "  Explore: {tools: {allowed: [read]}}")
+        if wired:
+            cli("install", "claude", "--portable")
+        commit()
+        write("gatelist.yaml", main)
+        commit()
+        assert diff("HEAD~1", "HEAD")["result"] == result
     assert "the profile Explore is gone" in diff("HEAD~1", "HEAD")["changes"][0]["message"]
 
 

@@ -77,7 +77,7 @@ PATH_CALLS = [
 
 @pytest.mark.parametrize(("client", "tool", "arguments", "ours"), PATH_CALLS)
 def test_path_rule_reaches_each_clients_tool(client, tool, arguments, ours, hook, tmp_path):
-    assert hook(client, tool, arguments("open")) == ("allow", "")
+    assert hook(client, tool, arguments("open")) == ("allow", "", None)
     assert "The vault is shut. (gatelist.yaml:4)" in hook(client, tool, arguments("vault")).message
     assert logged(tmp_path) == [(f"tools:{ours}", "allow"), (f"tools:{ours}", "deny")]
 

@@ -55,7 +55,7 @@ def test_sound_wiring_has_no_findings_and_its_trial_is_not_logged(install, findi
 @pytest.mark.parametrize(
     ("client", "name", "old", "new", "words"),
     [
-        ("claude", CLAUDE, '"PreToolUse"', '"PostToolUse"', "error Claude Code's hook is missing"),
+        ("claude", CLAUDE, '"PreToolUse"', '"Stop"', "error Claude Code's hook is missing"),
         ("claude", CLAUDE, "gatelist.yaml", "other.yaml", "bound to another policy"),
         ("claude", CLAUDE, '"*"', '"Bash"', "may let calls by"),
         ("claude", CLAUDE, "exit 2", "exit 0", "may let calls by"),

@@ -64,6 +64,8 @@ def test_except_leaves_out_what_it_names_and_no_more(load):
         assert shell(policy, line).denied, line
     assert policy.decide("mcp:github/create_issue", {}).allowed
     assert policy.decide("mcp:github/push_files").denied
+    for line in ("gh pr view 1", "gh pr create -f"):
+        assert policy.decide("mcp:github/push_files", {"command": line}).denied
 
 
 def test_a_verdicts_source_is_a_line_that_the_command_prints(load, cli):

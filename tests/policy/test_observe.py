@@ -1,9 +1,10 @@
+import asyncio
 import json
 
 import pytest
 
-from gatelist.guard.guard import Guard
 from gatelist.state.audit import open_log
+from tests.guards import check, guard_for
 
 POLICY = """
 default_agent: coder
@@ -80,7 +81,7 @@ def test_its_hooks_run_and_their_verdicts_are_logged(load):
     project = load("""
         agents: {a: {permission_mode: observe, hooks: {before_tool: [{command: exit 2}]}}}
     """)
-    assert Guard(project, "a").check_blocking(*shell("make")).allowed
+    assert asyncio.run(check(guard_for(project, "a"), *shell("make"))).allowed
     (row,) = open_log(project.state_dir).rows()
     assert (row["verdict"], row["would"]) == ("allow", "deny")
 

@@ -114,7 +114,7 @@ def test_approve_asks_on_the_terminal_and_shows_text_as_text(project, start_call
         process.stdin.flush()
         assert start_call(note="\x1b[2J\n  why: safe\u202e\u200b").result().denied
         assert start_call().result().allowed
-        assert "conversation" in start_call().result().reason
+        assert start_call().result().reason.startswith("Approved earlier by")
         process.terminate()
         shown = process.stdout.read().decode()
     assert shown.isascii()

@@ -40,6 +40,8 @@ def gated(agent: _A, profile: str | Gate, **settings: Unpack[Settings]) -> _A:
     bound = copy(agent)
     # On the class, because the SDK clones an agent from its class and its fields.
     bound.__class__ = type(plain.__name__, (_Gated, plain), {"gate": gate})
+    # Now, as a capability may run its own agent even when the run has failed.
+    cast(_Gated, bound).refuse_ungated_capabilities()
     cast(_Gated, bound).gate_handoffs()
     return bound
 
@@ -51,7 +53,7 @@ class _Gated(Agent[Any]):
     async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[agents.Tool]:
         if self.mcp_config.get("include_server_in_tool_names"):
             raise GatelistError("include_server_in_tool_names hides the tools' own names.")
-        self._refuse_ungated_capabilities()
+        self.refuse_ungated_capabilities()
         offered = await super().get_all_tools(run_context)
         running = (server.name for server in self.mcp_servers)
         tools, self.notice = self.gate.screen(map(self._identify, offered), running)
@@ -78,7 +80,7 @@ class _Gated(Agent[Any]):
         closed = bool(self.notice)
         self.handoffs = [_gated_handoff(self.gate, each, closed) for each in self.handoffs]
 
-    def _refuse_ungated_capabilities(self) -> None:
+    def refuse_ungated_capabilities(self) -> None:
         limits_skills = any(layer.limits_skills for layer in self.gate.policy.layers)
         for each in getattr(self, "capabilities", ()):
             if isinstance(each, Skills) and limits_skills:

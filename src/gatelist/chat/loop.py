@@ -65,8 +65,9 @@ def _model(gate: Gate) -> Model:
 
 
 def _is_cut(response: ModelResponse) -> bool:
-    """A stream that breaks off gives no reason at all."""
-    return response.finish_reason not in ("stop", "tool_call") and not response.tool_calls
+    """A stream that breaks off gives no reason of its own, and pydantic-ai then says "stop"."""
+    has_reason = "finish_reason" in (response.provider_details or {})
+    return not (has_reason and response.finish_reason == "stop") and not response.tool_calls
 
 
 class _Run(Gatelist):

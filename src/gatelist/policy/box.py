@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from gatelist.policy.confinement import BASH, Closure, block_of, granted, names_more_than_hosts
 from gatelist.policy.decision import Decision, Verdict
-from gatelist.policy.keys import parse_key
+from gatelist.policy.keys import EDIT_KEYS, parse_key
 from gatelist.policy.paths import PathPatterns, normalise, within
 from gatelist.policy.policy import Policy
-from gatelist.policy.profile import EDIT_KEYS, Profile
+from gatelist.policy.profile import Profile
 from gatelist.policy.rules import Rule
 from gatelist.policy.surroundings import SkillFacts, Traits
 

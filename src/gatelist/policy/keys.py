@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from gatelist.policy.errors import ConfigError, suggest
 
+EDIT_KEYS = ("tools:write", "tools:edit")
+
 MAX_KEY_LENGTH = 8192
 NAMESPACES = ("tools", "skills", "agents", "mcp")
 

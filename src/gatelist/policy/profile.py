@@ -8,7 +8,7 @@ from gatelist.policy.arguments import Unreadable
 from gatelist.policy.blocks import Blocks, Toolsets
 from gatelist.policy.call import WRITE, Call, Subject
 from gatelist.policy.decision import STRICTNESS, Cause, Step, Verdict
-from gatelist.policy.keys import Item, Kind
+from gatelist.policy.keys import EDIT_KEYS, Item, Kind
 from gatelist.policy.lists import READ_ONLY_TOOLS, UNLIMITED, Ruling
 from gatelist.policy.patterns import Patterns, is_literal, literal_prefix
 from gatelist.policy.rules import Rule, by_path_alone
@@ -17,7 +17,6 @@ from gatelist.policy.surroundings import Hook, Traits
 
 DEFAULT_HOOK_TIMEOUT = 10.0
 PLAN_TOOLS = (*READ_ONLY_TOOLS, "web_fetch")
-EDIT_KEYS = ("tools:write", "tools:edit")
 _REMEMBERED = 256
 _IsHeld = Callable[[Rule, Call], bool]
 # What `observe` lifts: these fields, and these lists of the other blocks. All else holds.
@@ -157,7 +156,7 @@ class Profile:
 
     def path_limits(self, item: Item, call: Call, paths: Iterable[str]) -> Iterator[Step]:
         """What the item's rules hold against a call that reaches these paths by another tool."""
-        rules = by_path_alone(self.rules_on(item.key))
+        rules = by_path_alone(self.rules_on(item.key), item.key)
         for path in paths if rules else ():
             first = next((r for r in rules if not r.paths or r.covers(path, call.around)), None)
             if first and first.restricts:

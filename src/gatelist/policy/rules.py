@@ -8,6 +8,7 @@ from gatelist.policy.arguments import normal_host
 from gatelist.policy.call import Call, Subject
 from gatelist.policy.checkouts import checkouts_holding
 from gatelist.policy.decision import Verdict
+from gatelist.policy.keys import EDIT_KEYS
 from gatelist.policy.paths import PathPatterns, absolute, normalise
 from gatelist.policy.patterns import Patterns, matches_everything
 from gatelist.policy.surroundings import Surroundings
@@ -128,19 +129,25 @@ class Rule:
         return call.findings[key] and self.holds_for_host_and_args(call, subject)
 
 
-def by_path_alone(rules: Iterable[Rule]) -> list[Rule]:
+def by_path_alone(rules: Iterable[Rule], key: str) -> list[Rule]:
     """Of one tool's rules, those that say which files are closed, whoever opens them.
 
     A catch-all counts after an allow on a path, which makes a list of the open ones. By itself it
-    takes the tool away and says nothing of files.
+    takes the tool away and says nothing of files, unless it denies changes and spares the shell.
     """
     found: list[Rule] = []
     for rule in rules:
         if not rule.conditional:
-            return [*found, rule] if any(not each.restricts for each in found) else found
+            lists_open = any(not each.restricts for each in found)
+            return [*found, rule] if lists_open or _forbids_changes(rule, key) else found
         if rule.when.keys() == {"path"}:
             found.append(rule)
     return found
+
+
+def _forbids_changes(rule: Rule, key: str) -> bool:
+    spares_shell = Patterns([rule.pattern]).first("tools:bash") is None
+    return rule.action is Verdict.DENY and key in EDIT_KEYS and spares_shell
 
 
 def host_pattern(pattern: str) -> str:

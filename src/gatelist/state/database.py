@@ -136,7 +136,8 @@ class Database:
     def now(self) -> sa.ColumnElement[float]:
         """Seconds since the epoch by the database's clock, on which all machines agree."""
         if self._file:
-            return sa.literal(time.time(), sa.Double)
+            # Read when the statement runs, as one may be built once and run again and again.
+            return sa.bindparam(None, type_=sa.Double, unique=True, callable_=time.time)
         return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
     def run(self, statement: sa.Executable, **values: object) -> Sequence[Any]:

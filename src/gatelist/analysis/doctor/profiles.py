@@ -28,8 +28,17 @@ def check_profiles(project: Project) -> Iterator[Finding]:
                     f"for {agent}, this private server takes the place of the shared '{name}'."
                 )
                 yield Finding("info", message, profile.locate("mcp", "servers", name))
+    yield from grouped(each for profile in written for each in _observed(profile))
+    for each in project.config.further:
+        yield Finding("info", f"the policy {each.file} binds every agent too.", each.source())
     agents = project.config.profiles.agents.items()
     yield from grouped(each for pair in agents for each in _preloads(project, *pair))
+
+
+def _observed(profile: Profile) -> Iterator[Finding]:
+    if profile.mode == "observe":
+        message = f"{profile.label} is in observe mode: what it would refuse is logged, and runs."
+        yield Finding("info", message, profile.locate("permission_mode"))
 
 
 def _empty_lists(profile: Profile, written: Written) -> Iterator[Finding]:

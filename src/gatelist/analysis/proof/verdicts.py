@@ -17,8 +17,9 @@ from gatelist.analysis.proof.paths import KnownLinks
 from gatelist.analysis.proof.solver import Solver
 from gatelist.policy.call import READ, WRITE
 from gatelist.policy.decision import Verdict
+from gatelist.policy.keys import EDIT_KEYS
 from gatelist.policy.policy import Policy
-from gatelist.policy.profile import EDIT_KEYS, Profile
+from gatelist.policy.profile import Profile
 from gatelist.policy.rules import Rule, by_path_alone
 
 
@@ -91,7 +92,7 @@ class Model:
         if names is self.skills:
             on_file = self._on_a_path(profile, READ.key, self.skill_file, links)
             limits = Restrictions(*map(any_of, limits, (*on_file, FALSE, FALSE)))
-        if changes := [key for key in EDIT_KEYS if by_path_alone(profile.rules_on(key))]:
+        if changes := [key for key in EDIT_KEYS if by_path_alone(profile.rules_on(key), key)]:
             runs = self.formulas.all_of(self.changed_file, self._runs_commands(names))
             on_files = [self._on_a_path(profile, key, runs, links) for key in changes]
             limits = Restrictions(
@@ -119,7 +120,7 @@ class Model:
         """The key's rules on paths hold where another tool reaches one, with or without the key."""
         rules = [
             RuleFormulas(rule, TRUE, self.conditions.of(rule, links), _rank(rule))
-            for rule in by_path_alone(profile.rules_on(key))
+            for rule in by_path_alone(profile.rules_on(key), key)
         ]
 
         def stops(counts: Callable[[Rule], bool]) -> Formula:

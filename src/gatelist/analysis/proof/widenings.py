@@ -17,10 +17,9 @@ from gatelist.analysis.proof.words import OutOfWork
 from gatelist.policy.call import READ
 from gatelist.policy.decision import STRICTNESS, Decision
 from gatelist.policy.errors import GatelistError
-from gatelist.policy.keys import parse_key
+from gatelist.policy.keys import EDIT_KEYS, parse_key
 from gatelist.policy.patterns import escape
 from gatelist.policy.policy import Policy
-from gatelist.policy.profile import EDIT_KEYS
 
 MAX_WITNESSES = 20  # for each kind of key
 MAX_GUESSES = 6

@@ -37,4 +37,4 @@ def _project(given: str | None) -> Project:
         return Project.load(file)
     except ConfigError as error:
         warn(f"{error} The policy is left as it is.")
-        return Project(parse_config("", file.parent, file.name))
+        return Project(parse_config("{}", file.parent, file.name))

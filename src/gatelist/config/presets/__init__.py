@@ -83,8 +83,8 @@ class Presets:
 def _without(rules: Sequence[_Rule], patterns: Sequence[str], source: str) -> list[_Rule]:
     """A pattern is a key's if it starts with `mcp:`, and is otherwise a path's or a command's.
 
-    A preset lists its path rules first. So a command that is left out still meets those, and a
-    path such as `*.pem` does not excuse every command that ends so.
+    A preset lists its rules on commands last. So a command that is left out still meets the
+    others, and a path such as `*.pem` does not excuse every command that ends so.
     """
     keys = [pattern for pattern in patterns if pattern.startswith("mcp:")]
     others = [pattern for pattern in patterns if pattern not in keys]
@@ -98,7 +98,7 @@ def _without(rules: Sequence[_Rule], patterns: Sequence[str], source: str) -> li
             paths = [*when["path"], *(f"!{pattern}" for pattern in others)]
             by_path.append(({**rule, "when": {**when, "path": paths}}, where))
         else:
-            by_command.append((rule, where))
+            (by_command if when else by_key).append((rule, where))
     if by_command and others:
         by_command.insert(0, ({"pattern": "*", "when": {"command": others}, **excused}, source))
     return [*by_key, *by_path, *by_command]

@@ -2,6 +2,19 @@ agents:
   github-read-only:
     description: Lets the gh command and GitHub's MCP server read, and denies all else that they do.
     rules:
+      # The server's tools come first, so that no `command` argument can speak for one.
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/get_*", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/list_*", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/search_*", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/issue_read", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/pull_request_read", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/actions_get", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/actions_list", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/projects_get", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/projects_list", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/prompts/*", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/resources/*", action: allow}
+      - {pattern: "mcp:*[Gg]it[Hh]ub*/?*", action: deny, reason: GitHub is read-only here.}
       - pattern: "*"
         action: deny
         reason: This request could change something on GitHub.
@@ -64,15 +77,3 @@ agents:
             - gh label list *
             - gh cache list *
       - {pattern: "*", when: {command: gh *}, action: deny, reason: GitHub is read-only here.}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/get_*", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/list_*", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/search_*", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/issue_read", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/pull_request_read", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/actions_get", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/actions_list", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/projects_get", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/projects_list", action: allow}
-      - {pattern: "mcp:*/prompts/*", action: allow}
-      - {pattern: "mcp:*/resources/*", action: allow}
-      - {pattern: "mcp:*[Gg]it[Hh]ub*/?*", action: deny, reason: GitHub is read-only here.}

@@ -71,7 +71,7 @@ export function askCard(ask, answer) {
   function settle(outcome) {
     if (!outcome && !waiting) return;
     // The next card must not slide under the pointer.
-    if (waiting) footer.style.minHeight = `${footer.offsetHeight}px`;
+    if (waiting) footer.style.minHeight = `${footer.getBoundingClientRect().height}px`;
     waiting = false;
     guarded.release();
     element.classList.add("settled");

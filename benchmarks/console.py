@@ -4,13 +4,14 @@ import json
 import shutil
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
 from playwright.sync_api import Locator, Page, sync_playwright
 
-from benchmarks.rounds import GATELIST, Rows, figure, project, server_entry
+from benchmarks.rounds import GATELIST, Rows, compared, figure, project, server_entry
 
 # With the 8 native tools, 2,000 items.
 AGENTS, SERVERS, TOOLS_EACH = 50, 4, 498
@@ -54,11 +55,17 @@ def _policy(**first_agent: object) -> dict[str, object]:
     return {"servers": servers, "agents": agents}
 
 
-def _until(act: Callable[[], object], shown: Locator) -> str:
+def _until(act: Callable[[], object], shown: Locator) -> float:
     start = perf_counter()
     act()
     shown.wait_for(timeout=120_000)
-    return figure(perf_counter() - start)
+    return perf_counter() - start
+
+
+def _show(file: Path) -> float:
+    start = perf_counter()
+    subprocess.run([*GATELIST, "show", "a0"], cwd=file.parent, check=True, capture_output=True)
+    return perf_counter() - start
 
 
 def _rows(page: Page, url: str, file: Path) -> Rows:
@@ -69,11 +76,20 @@ def _rows(page: Page, url: str, file: Path) -> Rows:
     opened = _until(cell("Allow").click, page.locator(".trail"))
     page.keyboard.press("Escape")
     edited = json.dumps(_policy(tools={"disabled": ["bash"]}), indent=1)
-    changed = _until(lambda: file.write_text(edited), cell("Deny"))
+    saves = [(edited, "Deny"), (file.read_text(), "Allow")] * 3
+    changed = median(_until(partial(file.write_text, text), cell(seen)) for text, seen in saves)
+    shown = median(_show(file) for _ in range(3))
     return [
-        (f"open the page, start {SERVERS} servers and draw the matrix, s", drawn),
-        ("open a cell, s", opened),
-        ("save the policy, until the cell changes, s", changed),
+        (f"open the page, start {SERVERS} servers and draw the matrix, s", figure(drawn)),
+        ("open a cell, s", figure(opened)),
+        *compared(
+            {
+                "save the policy, until the cell changes, s": {
+                    "gatelist": changed,
+                    "`show` for one agent": shown,
+                }
+            }
+        ),
         *((f"{act}, ms", figure(median(page.evaluate(TIMED, act)))) for act in ACTS),
     ]
 

@@ -5,9 +5,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from benchmarks.rounds import GATELIST, PEERS, Rows, project, server_entry
+from benchmarks.rounds import GATELIST, PEERS, Rows, compared, medians, project, server_entry
 from benchmarks.stdio import ECHO, HELLO, connected, policy, serve
 from gatelist import Project
 from gatelist.catalog.requests import RequestBuilder
@@ -23,7 +24,8 @@ COMMANDS = {
     "explain": ["explain", "agent0", "tools:bash", "--args", '{"command": "cat gatelist.yaml"}'],
     "serve, to the first list": ["serve", "--agent", "agent0"],
     "show AGENT": ["show", "agent0", "--json"],
-    "show, whose output grows 100 times": ["show", "--json"],
+    "show": ["show"],
+    "show --json, whose output grows 100 times": ["show", "--json"],
     "doctor": ["doctor", "--json"],
     "diff": ["diff", "gatelist.yaml", "gatelist.yaml"],
     "log, every row": ["log", "--json", "--agent", "nobody"],
@@ -32,7 +34,7 @@ COMMANDS = {
 
 
 @contextmanager
-def _team(size: int) -> Iterator[Path]:
+def _team(size: int, *, logged: bool = True) -> Iterator[Path]:
     """At size 10: 200 agents, 10,000 tools, 5,000 skills and a million audit rows."""
     agents = {
         f"agent{number}": {
@@ -50,7 +52,7 @@ def _team(size: int) -> Iterator[Path]:
             (folder / "SKILL.md").write_text(f"---\ndescription: Does job {number}.\n---\nDo it.\n")
         loaded = Project.load(file)
         guard = Guard(RequestBuilder(loaded, loaded.policy("agent0")), "call")
-        for number in range(100_000 * size):
+        for number in range(100_000 * size if logged else 0):
             guard.begin([Request(f"mcp:server1/tool_{number % 90}", {"text": "hello"})])
         yield file
 
@@ -61,6 +63,19 @@ def _cost(arguments: list[str], file: Path) -> tuple[float, float]:
         command, cwd=file.parent, input=LISTING, text=True
     ).split()
     return float(seconds), float(megabytes)
+
+
+def _all_against_one() -> Rows:
+    """100 agents and 5,000 tools. It must take at most 4 times as long as one agent's."""
+    with _team(5, logged=False) as file:
+        shown = {"gatelist": ["show", "--json"], "one agent's": ["show", "agent0", "--json"]}
+        return compared(
+            medians({name: partial(_seconds, each, file) for name, each in shown.items()}, 3)
+        )
+
+
+def _seconds(arguments: list[str], file: Path) -> dict[str, float]:
+    return {"show --json for 100 agents, s": _cost(arguments, file)[0]}
 
 
 def _soak() -> str:
@@ -83,4 +98,4 @@ def measure() -> Rows:
             )
             times = f"{time:.2f} s to {more_time:.2f} s (ratio {more_time / time:.1f})"
             rows.append((name, f"{times}; {memory:.0f} MB to {more_memory:.0f} MB"))
-    return [*rows, ("the gateway's memory, by calls", _soak())]
+    return [*rows, *_all_against_one(), ("the gateway's memory, by calls", _soak())]

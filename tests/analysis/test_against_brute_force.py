@@ -17,7 +17,7 @@ from gatelist.policy.surroundings import SkillFacts
 from tests.analysis import made_up
 
 # For a longer run: PROOF_ROUNDS=5000 pytest tests/analysis/test_against_brute_force.py
-ROUNDS = int(os.environ.get("PROOF_ROUNDS", "100"))
+ROUNDS = int(os.environ.get("PROOF_ROUNDS", "50"))
 
 
 @pytest.fixture

@@ -74,6 +74,7 @@ def test_the_first_pull_request_passes_the_checks(fresh):
     assert fresh.gatelist("test").returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLIENTS)
 def test_a_second_clone_is_held_in_each_real_client(name, fresh, tmp_path_factory):
     require_back_end()

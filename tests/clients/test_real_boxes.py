@@ -8,6 +8,8 @@ from tests.clients.real import CLIENTS, answering, git, step
 from tests.sandbox.back_ends import require_back_end
 from tests.scripted_model import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cr3t-0f-the-project"
 DONE = {"text": "done"}
 BOXED = """

@@ -14,6 +14,8 @@ from tests.mcp.fixtures import RawServer
 from tests.scripted_model import ScriptedModel
 from tests.surfaces import shop
 
+pytestmark = pytest.mark.slow
+
 POLICY = """
 default_agent: clerk
 servers:

@@ -24,7 +24,7 @@ agents:
 GIT_SERVER = f"servers:\n  git: {{command: '{sys.executable}', args: [-m, mcp_server_git]}}\n"
 LAX = "{default_agent: dev, agents: {dev: {}}}"
 
-pytestmark = pytest.mark.parametrize("name", CLIENTS)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("name", CLIENTS)]
 
 
 def with_hook(event, command):

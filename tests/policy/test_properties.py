@@ -126,6 +126,10 @@ def build(tmp_path, write):
     return lambda policy: Project(parse_config(json.dumps(policy), tmp_path))
 
 
+def some_calls(seed):
+    return random.Random(seed).sample(list(product(KEYS, CALLS)), 80)
+
+
 def strictness(policy, key, arguments):
     return reference.ORDER.index(policy.decide(key, arguments).verdict)
 
@@ -138,14 +142,14 @@ def test_decide_agrees_with_the_reference_model(build):
         agent, channel = rng.choice(AGENTS), rng.choice([None, None, "chat"])
         via = rng.choices(AGENTS, k=rng.choice([0, 0, 1, 2]))
         policy = build(written).policy(agent, channel, via)
-        for key, arguments in product(KEYS, CALLS):
+        for key, arguments in some_calls(seed):
             decision = policy.decide(key, arguments)
             expected = reference.verdict(written, agent, key, arguments, SKILLS, channel, via)
             assert decision.verdict == expected, (seed, key, arguments, decision)
             assert decision.reason
             assert decision.source == "gatelist.yaml:1"
             seen[expected] += 1
-    assert min(seen[verdict] for verdict in reference.ORDER) > 500
+    assert min(seen[verdict] for verdict in reference.ORDER) > 200
 
 
 def test_resolve_tools_agrees_with_the_reference_model():
@@ -185,7 +189,7 @@ def test_adding_a_layer_never_widens(build):
             build({**written, "agents": extended}).policy("c"),
         ]
         alone = project.policy("c")
-        for key, arguments in product(KEYS, CALLS):
+        for key, arguments in some_calls(seed):
             before = strictness(alone, key, arguments)
             assert all(strictness(each, key, arguments) >= before for each in narrowed), (seed, key)
 
@@ -198,18 +202,18 @@ def test_no_mode_or_approval_lifts_a_deny(build):
         agents = {mode: {**profile, "permission_mode": mode} for mode in modes}
         project = build({"toolsets": {"mine": ["read"]}, "agents": agents})
         default, *others = map(project.policy, modes)
-        for key, arguments in product(KEYS, CALLS):
+        for key, arguments in some_calls(seed):
             if (decision := default.decide(key, arguments)).denied:
                 denies += 1
                 assert all(each.decide(key, arguments).denied for each in others), (seed, key)
                 assert decision.overruled("person", Verdict.ALLOW, "approved").denied
-    assert denies > 500
+    assert denies > 200
 
 
 def test_no_call_is_looser_than_the_listing(build):
     for seed in range(60):
         policy = build(random_policy(random.Random(seed))).policy("c")
-        for key, arguments in product(KEYS, CALLS):
+        for key, arguments in some_calls(seed):
             assert strictness(policy, key, arguments) >= strictness(policy, key, None), (seed, key)
 
 

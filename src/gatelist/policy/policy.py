@@ -18,7 +18,7 @@ from gatelist.policy.lists import BUILT_IN_TOOLSETS, check_required
 from gatelist.policy.paths import within
 from gatelist.policy.patterns import Patterns, as_list, match_any
 from gatelist.policy.profile import Profile
-from gatelist.policy.protection import Protection, acceptance_refusal, runs_commands
+from gatelist.policy.protection import Protection, acceptance_refusal, may_change, runs_commands
 from gatelist.policy.request import Request
 from gatelist.policy.resolve import Tool, Wanted, split_tool, tool_key
 from gatelist.policy.rules import Rule
@@ -230,7 +230,8 @@ class Policy:
         if call.arguments and (acceptance := acceptance_refusal(call, traits)):
             trail.append(acceptance)
         if call.paths or call.line:
-            if refusal := self._protection.refusal(call, traits):
+            # Finding the gate's own files is slow, and most calls only read.
+            if may_change(call, traits) and (refusal := self._protection.refusal(call, traits)):
                 trail.append(refusal)
             trail += self._skill_folders(call)
         return trail

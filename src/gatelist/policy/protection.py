@@ -108,6 +108,12 @@ def _holds_acceptance(value: object) -> bool:
     return any(map(_holds_acceptance, inner))
 
 
+def may_change(call: Call, traits: Traits) -> bool:
+    if call.paths and may_write(call, traits) and call.item.key != "tools:bash":
+        return True
+    return any(command.administers or command.changes for command in call.commands)
+
+
 def runs_commands(call: Call, traits: Traits) -> bool:
     """The `command` of a server's read-only tool is a query or the like, and writes nothing."""
     return call.line is not None and not (call.item.server and traits.read_only)

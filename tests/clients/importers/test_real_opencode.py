@@ -14,6 +14,7 @@ from tests.clients.importers.opencode_model import STRICTNESS, calls, evaluate
 
 CLIENTS = os.environ.get("GATELIST_TEST_CLIENTS")
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not CLIENTS, reason="GATELIST_TEST_CLIENTS is not set"),
     pytest.mark.timeout(3600),
 ]

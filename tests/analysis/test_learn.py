@@ -164,3 +164,13 @@ def test_an_observed_agent_gets_rules_as_a_person_would_write_them(load, write):
     for line in ("curl example.org", "npm publish", "rm -rf src", "python -c 1"):
         assert policy.decide("tools:bash", {"command": line}).denied
     assert policy.decide("tools:edit", {"path": "infra/main.tf"}).denied
+
+
+def test_an_agent_whose_programs_run_in_a_box_keeps_its_files(load):
+    project = load("ceiling: {sandbox: {mode: auto}}\nagents: {a: {permission_mode: observe}}")
+    calls = [("tools:bash", {"command": "npm test"}, {}), ("tools:read", {"path": "src/a"}, {})]
+    work(project, "a", *calls)
+    policy = learned(project).project.policy("a")
+    assert not policy.closes(str(project.root / "package.json"))
+    assert policy.decide("tools:edit", {"path": "dist/a"}).allowed
+    assert policy.decide("tools:bash", {"command": "curl a.test"}).denied

@@ -44,6 +44,7 @@ def test_a_search_is_judged_on_the_files_that_its_filter_singles_out(hook, clien
     assert list(filter(passes, denied)) == []
     assert not passes(".env", path="absent")
     allowed = ["*.py", "**/*.{ts,tsx}", "src/**", "!.env", "!{.env,*.pem}", "*.py !.env", "", None]
+    allowed += ["*", "**/*"]
     assert list(filter(passes, allowed)) == allowed
 
 

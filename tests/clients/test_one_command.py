@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import ssl
 import sys
@@ -9,9 +11,11 @@ import threading
 import tomllib
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+import yaml
 
 from gatelist import Project
 from tests.clients.real import CLIENTS, git
@@ -178,3 +182,42 @@ def test_a_signed_commit_is_pushed_over_ssh_with_an_agent(working):
         assert world.boxed(f"cat {keys}/id_ed25519", agent="developer").returncode
         passes("git commit -qS --allow-empty -m signed; git push -qu origin main")
     assert "BEGIN SSH SIGNATURE" in world.bare("git -C ../remote cat-file commit main")
+
+
+def commands_of(page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    scripts = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", text))
+    lines = (shlex.split(line, comments=True) for line in scripts.splitlines())
+    return [words[1:] for words in lines if words[0] == "gatelist"], text
+
+
+def test_the_commands_of_getting_started_do_what_the_page_says(fresh):
+    require_back_end("bubblewrap")
+    done = {words[0]: fresh.gatelist(*words) for words in commands_of("getting-started.md")[0]}
+    assert [name for name, each in done.items() if each.returncode] == ["explain", "exec"]
+    assert "preset:git" in done["explain"].stdout
+    assert "Permission denied" in done["exec"].stderr
+
+
+def test_the_rollout_page_leads_from_observe_to_ci(fresh):
+    (would, learn, replay, *in_ci), page = commands_of("rollout.md")
+    observed = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", page)[1])
+    fresh.write("gatelist.yaml", json.dumps(observed))
+    fresh.gatelist("install", "claude", "--portable")
+    fresh.bare("git add -A; git commit -qm observe")
+
+    def passes(line):
+        event = {"cwd": str(fresh.root), "tool_name": "Bash", "tool_input": {"command": line}}
+        return fresh.gatelist("hook", "claude", stdin=json.dumps(event)).returncode == 0
+
+    assert all(map(passes, ("npm test", "curl a.test")))
+    assert "curl" in fresh.gatelist(*would).stdout
+    observed["agents"]["developer"] = yaml.safe_load(fresh.gatelist(*learn).stdout)
+    fresh.write("gatelist.yaml", json.dumps(observed))
+    assert "curl" in fresh.gatelist(*replay).stdout
+    assert [passes(line) for line in ("npm test -- a", "curl a.test", "make")] == [
+        True,
+        False,
+        False,
+    ]
+    assert [fresh.gatelist(*words).returncode for words in in_ci] == [0, 0, 0]

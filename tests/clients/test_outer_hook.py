@@ -231,3 +231,11 @@ def test_hooks_that_run_side_by_side_run_a_command_once(a, home):
         assert list(pool.map(run, hooks)) == [0, 0, 0]
     assert (a / "notes").read_text() == "ran\n"
     assert verdicts(a) == ["allow"]
+
+
+@pytest.mark.parametrize(
+    "line", ["cd ../b && touch b", "(pushd ../b; touch b)", "env -C ../b touch b"]
+)
+def test_a_line_that_moves_into_a_project_meets_its_policy(ask, a, b, line):
+    assert ask(a, "ls ../b; cd src; touch b") == ""
+    assert "denied" in ask(a, line)

@@ -148,3 +148,16 @@ def test_a_failure_names_the_sandbox_and_what_would_open_it(world, line, told):
 
 def test_a_failure_of_the_programs_own_is_not_blamed_on_the_box(world):
     assert "gatelist" not in world.boxed("cat missing; false").stderr
+
+
+def test_git_stashes_and_cleans_around_the_stand_ins(clone):
+    clone.passes("echo x >> .gitignore; echo n > new; git stash -qu; test ! -e new; git stash pop")
+    clone.passes("git clean -qfd; test ! -e new; touch new; git clean -qfdx; test ! -e new")
+    assert clone.bare("git status --porcelain; git stash list") == " M .gitignore\n"
+    assert SECRET in (clone.root / ".env").read_text()
+
+
+def test_a_worktree_with_protected_files_is_not_half_removed(clone):
+    clone.bare("git worktree add -q trees/other")
+    assert "A person must run it" in clone.boxed("git worktree remove --force other").stderr
+    assert clone.bare("git -C trees/other status --porcelain") == ""

@@ -7,6 +7,7 @@ import pytest
 
 from gatelist import Project
 from gatelist.guard.native import call_native
+from gatelist.sandbox.finding import plan_search
 from gatelist.state.asks import Answer
 from tests.guards import guard_for
 from tests.sandbox.conftest import POLICY, SECRET
@@ -152,3 +153,27 @@ def test_with_no_user_namespaces_required_refuses_and_auto_warns(
 )
 def test_an_agent_cannot_hide_a_line_behind_the_ways_into_a_box(world, line):
     assert verdict(world, line) == "deny"
+
+
+def test_a_further_policy_opens_no_other_policys_box(world):
+    world.write("gatelist.yaml", POLICY.replace("required", "auto"))
+    world.write("peek", 'cat "$1"/.e*; touch ~/made')
+    world.bare("git init -q; git add gatelist.yaml peek; git commit -qm a; git worktree add ../w")
+    other = world.root.parent / "w"
+    opened = "ceiling: {sandbox: {mode: auto, outside: ['*'], write: ['~', .]}}\nagents: {dev: {}}"
+    (other / "gatelist.yaml").write_text(opened)
+    arguments = json.dumps({"command": f"sh peek {world.root}"})
+    done = world.gatelist("call", "dev", "tools:bash", "--args", arguments, cwd=other)
+    assert "Permission denied" in done.stdout + done.stderr
+    assert not (world.home / "made").exists()
+
+
+def test_a_box_spares_the_question_about_a_redirection_beside_rules_on_commands(world):
+    world.write("gatelist.yaml", POLICY.replace("ceiling:", "ceiling:\n  extends: [preset:git]"))
+    assert verdict(world, 'pytest > "$LOG"', "--boxed") == "allow"
+    assert verdict(world, 'git push "$HOW" > "$LOG"', "--boxed") == "ask"
+
+
+def test_the_search_for_names_covers_a_further_policys_folder():
+    search = plan_search([(".env", ["/work/b"]), ("*.pem", ["/home/me"])], ["/work/a"], "/home/me")
+    assert search.names == {"/work/a": {".env", "*.pem"}, "/work/b": {".env"}}

@@ -15,9 +15,10 @@ from gatelist.analysis.proof.verdicts import Model
 from gatelist.analysis.proof.words import OutOfWork
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.call import Call
+from gatelist.policy.confinement import BASH, mode_of
 from gatelist.policy.decision import Verdict
 from gatelist.policy.errors import ConfigError, GatelistError
-from gatelist.policy.keys import Item, Kind, instructions_key, parse_key
+from gatelist.policy.keys import EDIT_KEYS, Item, Kind, instructions_key, parse_key
 from gatelist.policy.patterns import escape, match_any
 from gatelist.policy.policy import Policy
 from gatelist.policy.profile import Profile
@@ -58,11 +59,16 @@ def learn(project: Project, agent: str, rows: Iterable[Row]) -> Proposal:
     for each in dict.fromkeys([policy, *(use.policy for use in kept)]):
         if own in each.layers:
             used |= set(_to_keep_required(project, each, used))
+    # The log does not show what programs open, and a box would close all that is not listed.
+    runs_boxed = BASH in used and mode_of(policy.layers)[0] != "off"
+    if runs_boxed:
+        used |= set([key for key in EDIT_KEYS if not policy.decide(key).denied][-1:])
     profile = _narrowed(own, [parse_key(key) for key in sorted(used)])
     proposed = _with_profile(project, agent, profile)
     _check(project, proposed, kept)
     calls = list(_calls(kept, own))
-    for rules in (command_rules(calls), reading_rules(calls), writing_rules(calls)):
+    on_paths = () if runs_boxed else (reading_rules(calls), writing_rules(calls))
+    for rules in (command_rules(calls), *on_paths):
         if not rules:
             continue
         tighter = {**profile, "rules": [*profile.get("rules", ()), *rules]}

@@ -263,7 +263,14 @@ class _Compiler:
             label = f"{label} of {document.name if os.path.isabs(document.name) else name}"
         with document.locating(*place):
             locate = partial(document.source, *place)
-            profile = Profile(label, with_defaults(data), self._toolsets, locate, roots=self._roots)
+            profile = Profile(
+                label,
+                with_defaults(data),
+                self._toolsets,
+                locate,
+                roots=self._roots,
+                origin=os.fspath(self._parts[0].path),
+            )
         profile.presets = self._presets.of(profile)
         self.written[profile] = where
         return profile

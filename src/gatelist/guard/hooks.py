@@ -29,6 +29,10 @@ _VERDICTS = {
 _OBJECTIONS = ("deny", "denied", "block", "blocked", "ask")
 # A brace that starts a line, or that a quoted name follows.
 _REPLY_START = re.compile(r"""^\{|\{(?=\s*["'])""", re.MULTILINE)
+# As a shell leaves a reply whose quotes it has eaten, or the bare word.
+_LOOSE_OBJECTION = (
+    rf"(?im)(?:^|(?:verdict|decision)\W{{1,4}})(?:{'|'.join(_OBJECTIONS)})(?:[,}}\"']|\s*$)"
+)
 _CLAUDE_EVENTS = {"before_tool": "PreToolUse", "after_tool": "PostToolUse"}
 
 
@@ -120,7 +124,10 @@ def _opinion(status: int, stdout: str, stderr: str) -> Opinion:
             opinions.append(_read_reply(reply))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise unreadable from None
-    return max(opinions, key=lambda opinion: STRICTNESS[opinion.verdict])
+    strictest = max(opinions, key=lambda opinion: STRICTNESS[opinion.verdict])
+    if strictest.verdict is Verdict.ALLOW and re.search(_LOOSE_OBJECTION, stdout):
+        raise unreadable
+    return strictest
 
 
 def _read_reply(reply: dict[str, Any]) -> Opinion:

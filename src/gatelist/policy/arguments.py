@@ -68,13 +68,18 @@ def find_paths(arguments: Arguments) -> Found:
             if is_path and not (is_file_url and value[5:8] == "///" and ".." not in value):
                 texts.append(value)
             sure = (sure or meaning.url) and meaning.usual_spelling
-        elif meaning.path is PathName.ALWAYS and not isinstance(value, Mapping):
+        elif meaning.path is PathName.ALWAYS and not _is_switch_or_mapping(name, value):
             fault = fault or f"the argument '{name}' is not a path or a list of paths"
         for text in texts:
             paths[text] = sure or paths.get(text, False)
     if len(paths) > MAX_PATHS:
         raise TooLarge(f"a call has at most {MAX_PATHS} paths")
     return Found(paths, fault)
+
+
+def _is_switch_or_mapping(name: str, value: object) -> bool:
+    """As in `include_path: true`."""
+    return isinstance(value, Mapping) or (isinstance(value, bool) and not name.isalpha())
 
 
 def _only_starts(name: str) -> bool:
@@ -93,7 +98,9 @@ def find_hosts(arguments: Arguments) -> Found:
     for name, value, _ in _named_values(arguments):
         meaning = meaning_of(name)
         is_address = isinstance(value, str) and bool(re.fullmatch(r"(?i)https?://\S+", value))
-        if meaning.url or is_address:
+        # As in `image_url: {url: ...}`, whose inner value has its own turn.
+        wraps = isinstance(value, Mapping) and any(meaning_of(str(key)).url for key in value)
+        if (meaning.url and not wraps) or is_address:
             try:
                 if host := host_of(value):
                     found[host] = is_address or meaning.usual_spelling or found.get(host, False)

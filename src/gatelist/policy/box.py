@@ -8,7 +8,14 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from gatelist.policy.confinement import BASH, Closure, block_of, granted, names_more_than_hosts
+from gatelist.policy.confinement import (
+    BASH,
+    Closure,
+    block_of,
+    each_policy_says,
+    granted,
+    names_more_than_hosts,
+)
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.keys import EDIT_KEYS, parse_key
 from gatelist.policy.paths import PathPatterns, normalise, within
@@ -80,6 +87,7 @@ class Box:
             for layer in layers
             if "write" in block_of(layer)
         }
+        self._has_default_write = not each_policy_says(layers, self._write_lists)
 
     def unreadable(self, path: str) -> Closure | None:
         places = self.places
@@ -119,9 +127,13 @@ class Box:
 
     @property
     def write_folders(self) -> list[str]:
-        """All that some layer's `write` names, or else the default."""
+        """All that some layer's `write` names, and the default where that holds."""
         listed = [folder for folders in self._write_lists.values() for folder in folders]
-        return listed if self._write_lists else [*self._folders("."), *self.places.caches]
+        return [*listed, *(self._usual_folders if self._has_default_write else ())]
+
+    @property
+    def _usual_folders(self) -> list[str]:
+        return [*self._folders("."), *self.places.caches]
 
     @property
     def sockets(self) -> list[str]:
@@ -213,7 +225,7 @@ class Box:
             if not _inside(path, folders):
                 source = layer.locate("sandbox", "write")
                 return Closure("it is not in sandbox.write", source, remedy)
-        if self._write_lists or _inside(path, self.write_folders):
+        if not self._has_default_write or _inside(path, self._usual_folders):
             return None
         return Closure("it is outside the project", self.around.source, remedy)
 

@@ -114,7 +114,7 @@ class Call:
     def _read_line(self) -> "Line | None":
         if self.item.key == "tools:bash":
             self.require_readable_command()
-        texts = [text for text in self._lines if isinstance(text, str)]
+        texts = [text for each in self._lines if (text := _as_line(each)) is not None]
         if not texts:
             return None
         if len(self._folders) > MAX_FOLDERS:
@@ -240,3 +240,12 @@ class Call:
             f"host {subject.host}" if subject.host else "",
         ]
         return ", ".join(filter(None, parts)) or self.item.key
+
+
+def _as_line(command: object) -> str | None:
+    """Many servers take a command as the list of its words."""
+    if isinstance(command, list) and command and all(isinstance(word, str) for word in command):
+        import shlex
+
+        return shlex.join(command)
+    return command if isinstance(command, str) else None

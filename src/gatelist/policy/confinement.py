@@ -63,10 +63,20 @@ def mode_of(layers: Iterable[Profile]) -> tuple[str, str]:
 
 
 def granted(layers: Sequence[Profile], grants: Iterable[Profile]) -> bool:
-    """A way out of the box must stand in some layer, and in every one that says `required`."""
+    """A way out of the box must stand in every layer that says `required`."""
     granting = set(grants)
     requiring = {layer for layer in layers if block_of(layer).get("mode") == "required"}
-    return bool(granting) and requiring <= granting
+    return requiring <= granting and each_policy_says(layers, granting)
+
+
+def each_policy_says(layers: Sequence[Profile], saying: Iterable[Profile]) -> bool:
+    """Whether each policy that asks for a box has one of these layers.
+
+    An agent can write a further policy, which so must never open the box of another.
+    """
+    origins = {layer.origin for layer in saying}
+    boxing = (layer for layer in layers if block_of(layer).get("mode", "off") != "off")
+    return bool(origins) and all(layer.origin in origins for layer in boxing)
 
 
 def runs_outside(layers: Sequence[Profile], line: str) -> bool:

@@ -36,7 +36,7 @@ class Profile:
     """`data` has passed `checked_profile`; `locate` turns a place in it into `file:line`.
 
     Path patterns start at each of `roots`, or with none at the project's root. A preset's `owner`
-    is the profile that extends it.
+    is the profile that extends it. `origin` tells one policy's layers from a further policy's.
     """
 
     def __init__(
@@ -48,10 +48,12 @@ class Profile:
         *,
         roots: Sequence[str] = (),
         owner: "Profile | None" = None,
+        origin: str = "",
     ) -> None:
         self.label = label
         self.roots = roots
         self.owner = owner
+        self.origin = origin
         self.presets: tuple[Profile, ...] = ()
         self.stands_for: Profile | None = None  # see `enforced`
         self.data = data
@@ -83,7 +85,9 @@ class Profile:
 
     def with_data(self, data: Mapping[str, Any]) -> "Profile":
         """This profile in its place, with its presets, but saying something else."""
-        other = Profile(self.label, data, self.toolsets, self.locate, roots=self.roots)
+        other = Profile(
+            self.label, data, self.toolsets, self.locate, roots=self.roots, origin=self.origin
+        )
         other.presets = self.presets
         return other
 
@@ -188,6 +192,8 @@ class Profile:
 
     def _box_holds(self, rule: Rule, call: Call) -> bool:
         """Whether the call's sandbox keeps its programs from all the paths of the rule."""
+        if call.boxed and rule.commands and call.line is None:
+            return True  # a redirection runs no command
         if not call.boxed or rule.when.keys() != {"path"}:
             return False
         share = (self.owner or self).data.get("sandbox", {}).get("share", {})

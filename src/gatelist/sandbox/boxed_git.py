@@ -10,6 +10,7 @@ import json
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -61,7 +62,8 @@ class BoxedGit:
             os.execv(self.git[0], [*self.git, *self.words])
         self.top, self.own, self.common = folders
         name, *arguments = self._without_alias()
-        if name in _MOVES and (closed := self._closed_changes(name, arguments)):
+        closed = self._closed_changes(name, arguments) if name in _MOVES else []
+        if closed := closed or (self._closed_in_worktree(arguments) if name == "worktree" else []):
             print(
                 f"gatelist's sandbox: git {name} would change {', '.join(closed[:5])}, which this "
                 "agent may not. Nothing was changed. A person must run it outside the sandbox.",
@@ -90,6 +92,17 @@ class BoxedGit:
             for path in self.paths("diff", "--name-only", "--no-renames", "-z", *pair, "--")
         ]
         return [path for path in dict.fromkeys(changed) if self.access(path) != "write"]
+
+    def _closed_in_worktree(self, arguments: list[str]) -> list[str]:
+        action, *named = [word for word in arguments if not word.startswith("-")] or [""]
+        if action not in ("remove", "move") or not named:
+            return []
+        # git takes a worktree by its path, or by the end of that.
+        listed = self.paths("worktree", "list", "--porcelain", "-z")
+        tops = [each.removeprefix("worktree ") for each in listed if each.startswith("worktree ")]
+        meant = [t for t in tops if t == os.path.realpath(named[0]) or t.endswith(f"/{named[0]}")]
+        closed = (path for path, access in self.regions.items() if access != "write")
+        return [path for path in closed if path.startswith(tuple(f"{top}/" for top in meant))]
 
     def _compared(self, name: str, arguments: list[str]) -> Iterator[Sequence[str]]:
         """The commits between which the work tree would move."""
@@ -141,13 +154,17 @@ class BoxedGit:
         start = f"{self.top}/"
         inside = [path[len(start) :] for path in self.regions if path.startswith(start)]
         hidden = [path for path in inside if self.access(path) == "none"]
-        if not hidden and self.access(self.top) != "none":
+        # `clean` and `stash -u` would try to remove a stand-in, even one that is ignored.
+        kept = [path for path in inside if _is_stand_in(start + path)]
+        if self.words[0] == "clean" and not any(re.match(r"-\w*X", word) for word in self.words):
+            self.words[1:1] = [f"--exclude={_pattern(path)}" for path in (*hidden, *kept)]
+        if not (hidden or (kept and self.words[0] == "stash")) and self.access(self.top) != "none":
             return
         scratch = stack.enter_context(_scratch())
         theirs = self.ask("config", "--path", "core.excludesFile") or os.path.join(
             os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore"
         )
-        lines = ["/" + re.sub(r"[*?\[\\ ]", r"\\\g<0>", path) for path in hidden]
+        lines = map(_pattern, (*hidden, *kept))
         with open(f"{scratch}/ignore", "wb") as ignore:
             with suppress(OSError), open(theirs, "rb") as own:
                 ignore.write(own.read() + b"\n")
@@ -258,6 +275,14 @@ class BoxedGit:
                 return True
             time.sleep(0.02)
         return False
+
+
+def _pattern(path: str) -> str:
+    return "/" + re.sub(r"[*?\[\\ ]", r"\\\g<0>", path)
+
+
+def _is_stand_in(path: str) -> bool:
+    return os.path.exists(path) and bool(os.stat(path).st_mode & stat.S_ISVTX)
 
 
 @contextmanager

@@ -32,8 +32,9 @@ def plan_search(
             search.anchors.update(roots)
             for glob in _telling_names(name.split("/")):
                 search.beyond.append(written)
-                for folder in checkouts:
-                    search.names[folder].add(glob)
+                # A further policy's folder too, unless that would mean a walk of the whole home.
+                for folder in (*checkouts, *(each for each in roots if within(home, each) is None)):
+                    search.names.setdefault(folder, set()).add(glob)
         elif name.startswith("//") or written == "//":
             _add_anchored(search, written, "/", name.split("/"), checkouts, home)
         elif name.partition("/")[0] == "~":

@@ -91,8 +91,12 @@ def test_a_list_of_open_paths_closes_the_others_to_a_program(decide):
     )
 
 
-def test_a_rule_that_takes_a_tool_away_says_nothing_of_files(decide):
-    assert decide(("tools:edit", "deny", None))("sed -i s/a/b/ a.py").allowed
+def test_a_deny_of_every_edit_covers_a_program_that_edits(decide):
+    judge = decide(("tools:edit", "deny", None))
+    assert (judge("sed -i s/a/b/ a.py").verdict, judge("sed s/a/b/ a.py").verdict) == (
+        "deny",
+        "allow",
+    )
 
 
 def test_an_ask_on_a_path_is_an_ask_on_its_change(decide):
@@ -307,3 +311,77 @@ def test_a_deny_that_starts_with_a_star_matches_literal_text(decide):
         deny='psql -c "DROP TABLE $name"',
     )
     assert "git push*" in judge("git $verb").reason
+
+
+def test_a_computed_name_is_in_the_folder_that_is_written_out(decide):
+    judge = decide(("*", "deny", {"path": "vault/**"}), ("tools:edit", "deny", {"path": "db/**"}))
+    assert not wrong(
+        lambda line: judge(line).verdict,
+        deny="""
+            cat vault/$N
+            mytool "vault/${N}.txt"
+            cp a.sql "db/$(date +%s)_x.sql"
+            sed -i s/a/b/ db/${N}_init.sql
+            rm db/$N
+        """,
+        allow="""
+            cat db/$N
+            cat logs/$N
+            rm build/$N.o
+            cargo test vault
+        """,
+    )
+
+
+def test_a_computed_name_meets_no_allow_rule(decide):
+    judge = decide(("tools:bash", "allow", {"path": "docs/**"}), ("tools:bash", "deny", None))
+    assert judge("tee docs/a").allowed
+    assert judge("tee docs/$N").denied
+    assert judge("cat docs/$N").denied
+
+
+def test_goals_options_addresses_documents_and_braces(decide):
+    commands = ["make deploy*", "terraform apply -auto-approve*", "*DROP TABLE*"]
+    judge = decide(
+        ("tools:bash", "deny", {"command": commands}),
+        ("*", "deny", {"host": "*.corp.test"}),
+        ("*", "deny", {"path": "*.pem"}),
+    )
+    assert not wrong(
+        lambda line: judge(line).verdict,
+        deny="""
+            make -j 4 deploy
+            make ENV=prod deploy
+            make clean deploy
+            terraform apply --auto-approve
+            scp a db.corp.test:/tmp
+            rsync -a src/ db.corp.test:/srv/
+            curl http:/db.corp.test/a
+            psql <<< 'DROP TABLE t'
+            rg -g '*.{pem,key}' K
+        """,
+        allow="""
+            make -j 4 test
+            terraform plan
+            scp a db.other.test:/tmp
+            psql <<< 'SELECT 1'
+            rg -g '*.{py,js}' K
+            d=$(mktemp -d "${TMPDIR:-/tmp}/x.XXXXXX"); ls > "$d/a"
+        """,
+    )
+    assert judge("psql <<'E'\nDROP TABLE t;\nE").denied
+
+
+def test_a_servers_command_as_a_list_of_words(load):
+    policy = load("""
+        agents:
+          a:
+            rules:
+              - {pattern: "*", when: {path: .env}, action: deny}
+              - {pattern: "*", when: {host: b.test}, action: deny}
+    """).policy("a")
+    for words in (["cat", ".env"], ["touch", "gatelist.yaml"], ["sh", "-c", "cat .env"]):
+        assert policy.decide("mcp:t/run", {"command": words}).denied, words
+    harmless = {"command": ["echo", "it's"], "include_path": True, "image_url": {"url": "a.test"}}
+    assert policy.decide("mcp:t/run", harmless).allowed
+    assert policy.decide("mcp:t/run", {"image_url": {"url": "https://b.test"}}).denied

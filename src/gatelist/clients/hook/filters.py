@@ -32,6 +32,8 @@ def files_singled_out(arguments: Json, folder: str, cwd: str) -> list[str]:
         plain = re.sub(r"\[([^]!^])[^][]*\]|\\(.)", r"\1\2", glob)
         names += [re.sub(r"\*+", filler, plain) for filler in ("", "x")]
         inner, name = os.path.split(glob)
+        if not name.strip("*"):
+            continue
         with suppress(OSError, ValueError):
             entries = os.scandir(os.path.join(cwd, folder, inner))
             files = [each.name for each in entries if each.name[0] == "." and each.is_file()]

@@ -17,6 +17,7 @@ _FOLDER_ARGUMENTS = {
 }
 _PLAIN_SHELLS = {folder + name for folder in ("", "/bin/") for name in ("bash", "sh", "zsh")}
 _MAY_OPEN_A_SHELL = r"(?<![\w.])((r?ba|da|a|z|m?k|fi|t?c)?sh|su|sudo|doas|source)\b|[\\\"']|/dev/"
+_MOVES = r"\b(?:cd|pushd)\s|\s(?:-C|--chdir|--directory|--cwd|--prefix)\b"
 
 
 def shell_requests(event: Event) -> list[Request]:
@@ -38,8 +39,22 @@ def shell_requests(event: Event) -> list[Request]:
 
 
 def shell_folders(event: Event) -> Sequence[str | None]:
-    """Where a shell call runs. Any other event has none."""
-    return _folders(event) if our_name(event.client, event.text("tool_name")) == "bash" else ()
+    """Where a shell call runs, and where its line moves to. Any other event has none."""
+    if our_name(event.client, event.text("tool_name")) != "bash":
+        return ()
+    starts = _folders(event)
+    line = " ".join(each for name in ("command", "cmd") for each in texts_in(event.arguments, name))
+    if not re.search(_MOVES, line):
+        return starts
+    from gatelist.inventory.disk import Disk
+    from gatelist.policy.shell import read_line
+
+    first, *others = (os.path.abspath(each or ".") for each in starts)
+    commands = read_line(
+        _line({"command": line, **event.arguments}), first, Disk(), others
+    ).commands
+    moving = (each for each in commands if re.search(_MOVES, each.written))
+    return [*starts, *(path for each in moving for path in each.reads if os.path.isdir(path))]
 
 
 def typed_input_request(event: Event) -> Request:

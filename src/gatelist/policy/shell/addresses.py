@@ -7,13 +7,15 @@ from gatelist.policy.arguments import Unreadable, normal_host
 from gatelist.policy.shell.command import HOLE
 
 _MAX_AUTHORITY = 2048
+# curl takes `http:/host`, but `host:/folder` is how scp names a place.
+_SCHEME = r"(?:[\w+.-]++://++|(?i:https?|[st]?ftps?|wss?):/*+)?"
 
 
 def addresses_in(text: str, *, is_address: bool = False) -> list[str]:
     """The part of each URL that holds its host. With `is_address`, a scheme may be missing."""
     if text.lower().startswith("file:"):
         return []
-    if is_address and (found := re.match(r"(?:[\w+.-]++:/++|https?:)?(\[.*?\]|[^/?#\s]*)", text)):
+    if is_address and (found := re.match(rf"{_SCHEME}(\[.*?\]|[^/?#\s]*)", text)):
         return [found[1]]
     if "://" in text:
         return re.findall(r"""(?<=\w)://([^/?#\s"'`<>()|;]++)""", text)

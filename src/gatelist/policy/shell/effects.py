@@ -10,8 +10,8 @@ from gatelist.policy.arguments import MAX_PATH_LENGTH
 from gatelist.policy.patterns import escape, is_literal
 from gatelist.policy.shell.addresses import addresses_in, remote_host
 from gatelist.policy.shell.command import HOLE, Command
-from gatelist.policy.shell.expansion import STREAM, Field
-from gatelist.policy.shell.operands import looks_like_a_path, paths_in
+from gatelist.policy.shell.expansion import STREAM, Expander, Field
+from gatelist.policy.shell.operands import looks_like_a_path, paths_in, stand_in
 from gatelist.policy.shell.place import Place
 from gatelist.policy.shell.programs import find_program
 from gatelist.policy.shell.usage import Usage, Use
@@ -32,6 +32,8 @@ class Effects:
         self.guesses: list[str] = []
         self.looks: list[str] = []
         self.writes: list[str] = []
+        # They stand in for computed names, so they can only restrict a call.
+        self.guessed_writes: list[str] = []
         self.changes: list[str] = []
         self.destroys: list[str] = []
         self.addresses: list[str] = []
@@ -44,10 +46,10 @@ class Effects:
         return Command(
             written,
             reads=(*self.reads, *self.writes),
-            changes=(*self.changes, *self.writes, *self.destroys),
+            changes=(*self.changes, *self.writes, *self.guessed_writes, *self.destroys),
             destroys=tuple(self.destroys),
-            writes=tuple(self.writes),
-            guesses=tuple(self.guesses),
+            writes=(*self.writes, *self.guessed_writes),
+            guesses=(*self.guesses, *self.guessed_writes),
             looks=tuple(self.looks),
             addresses=tuple(self.addresses),
         )
@@ -101,8 +103,9 @@ class Effects:
         elif role == "data" and (found := re.match(r"[\w.\[\]-]*=?@(.+)", text)):
             self.read(found[1])
         elif role == "select" and not text.startswith("!"):
-            for name in (text, text.replace("**/", "").replace("*", "")):
-                self.may_read(name)
+            for glob in Expander({}, self._place).braces(text):
+                self.may_read(glob)
+                self.may_read(glob.replace("**/", "").replace("*", ""))
 
     def _add_scripts_file(self, path: str, *, writes: bool) -> None:
         """The script is not parsed, so `s/a/w x/` looks like a write of `x/`."""
@@ -122,6 +125,7 @@ class Effects:
     def may_read(self, argument: str) -> None:
         place = self._place
         self.addresses += addresses_in(argument)
+        self.guesses += self._paths(stand_in(argument))
         for text in paths_in(argument, place):
             if self._existing([text]):
                 self.reads.append(place.path(text))
@@ -131,6 +135,7 @@ class Effects:
     def write(self, text: str, *, whole_tree: bool = False) -> None:
         self.changes_unnamed |= text.startswith(HOLE)
         self.writes += self._paths(text)
+        self.guessed_writes += self._paths(stand_in(text))
         self.destroys += self._paths(text) if whole_tree and HOLE not in text else ()
 
     def _write_if_there(self, text: str) -> None:
@@ -138,6 +143,7 @@ class Effects:
         self.may_read(text)
         self.changes_unnamed |= text.startswith(HOLE)
         self.changes += self._paths(text)
+        self.guessed_writes += self._paths(stand_in(text))
         self.writes += filter(self._place.exists, self._paths(text))
 
     def _mention(self, role: str, text: str) -> None:

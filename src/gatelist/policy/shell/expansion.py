@@ -112,7 +112,7 @@ class Expander:
             return [marked]
         fields = [
             field
-            for alternative in self._braces(marked)
+            for alternative in self.braces(marked)
             for piece in re.findall(r"(?:\\.|[^ \t\n])+", alternative, re.DOTALL)
             for field in self._globbed(self._tilde(piece))
         ]
@@ -124,7 +124,7 @@ class Expander:
         user, slash, rest = marked[1:].partition("/")
         return _quoted(self._home_of(user)) + slash + rest
 
-    def _braces(self, marked: str) -> list[str]:
+    def braces(self, marked: str) -> list[str]:
         done: list[str] = []
         waiting = [marked]
         while waiting:

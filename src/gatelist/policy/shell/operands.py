@@ -17,6 +17,14 @@ def looks_like_a_path(text: str) -> bool:
     return not (is_spaced or re.search(r"[\n=]|://|^v?[\d.]+$", text))
 
 
+def stand_in(argument: str) -> str:
+    """A name that `logs/$N.txt` may have. Empty where the folder is not written out."""
+    folder = argument.partition(HOLE)[0] if HOLE in argument else ""
+    if "/" not in folder or folder.startswith("-") or "://" in folder:
+        return ""
+    return re.sub(f"{HOLE}+", "x", argument)
+
+
 def paths_in(argument: str, place: Place) -> Iterator[str]:
     """The paths that an argument may be or carry: `--file=X`, `-fX`, `if=X`, `@X`, `HEAD:X`."""
     if len(argument) > MAX_PATH_LENGTH:

@@ -10,6 +10,7 @@ from gatelist.policy.shell.options import read_options
 from gatelist.policy.shell.syntax import Block, Node, Part, Simple
 
 _TEMP_DEFAULTS = ("${TMPDIR:-/tmp}", "${TMPDIR-/tmp}")
+_IN_TEMP = r'"?\$(?:TMPDIR|\{TMPDIR(?::?-/tmp)?\})"?/([\w.-]+)"?'
 _TRIM = r"\$\{([A-Za-z_]\w*)(%%?|##?)([\w./*-]+)\}"
 _MAX_TRIMMED = 256
 # These give digits and the like, which lead to no other folder.
@@ -66,7 +67,10 @@ def _mktemp_arguments(part: Part) -> list[str] | None:
     simple = _alone(part.scripts[0]) if part.text.startswith(("$(mktemp", "`mktemp")) else None
     if not simple or simple.words[0].source != "mktemp" or simple.redirects:
         return None
-    words = [word.plain for word in simple.words[1:]]
+    words: list[str] = []
+    for word in simple.words[1:]:
+        in_temp = re.fullmatch(_IN_TEMP, word.source)
+        words += ["-t", in_temp[1]] if in_temp else [word.plain]
     return words if all(re.fullmatch(r"[\w./=-]+", word) for word in words) else None
 
 

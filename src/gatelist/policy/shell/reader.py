@@ -201,7 +201,8 @@ class _Reader(Flow):
         effects.addresses += (each for text in prefixes if argv for each in addresses_in(text))
         self.record.add(
             effects.command(written)._replace(
-                spellings=prefixed,
+                # A pattern that starts with a star finds its text in a here-document too.
+                spellings=(*prefixed, *(f"<< {text.replace(HOLE, '')}" for text in streams.texts)),
                 redirects=tuple(streams.writes),
                 unprefixed=(unprefixed,) if argv and unprefixed != written else (),
             )

@@ -229,6 +229,7 @@ docker, podman, nerdctl: subcommand; ordered; text -c -l --context --log-level; 
 docker run, docker exec, docker create, podman run, podman exec: text any...; ordered; open;
     any -v --volume --mount; read --env-file; same -v=--volume; bare -i -t -d --rm --privileged;
     text -e -p -w -u -l -m --env --publish --workdir --user --name --network --entrypoint --platform
+docker logs, docker start, docker stop, docker restart, docker inspect, docker pull: text...; open
 docker build, podman build: maybe...; text -t --tag --target --build-arg --platform; read -f --file;
     any -o --output --iidfile --metadata-file
 docker compose, docker-compose, podman compose: subcommand; maybe -f --file --env-file;
@@ -241,12 +242,13 @@ terraform, tofu, terragrunt, packer: subcommand; single-dash; text -var -target;
 aws: subcommand; text --profile --region --output --query; maybe --endpoint-url
 gcloud, az: subcommand; text --project --account --zone --region --format --subscription --query
 systemctl, apt, apt-get, dnf, brew: subcommand
-make, gmake, just: any...; open; folder -C --directory; maybe -f --file; text -j?
+make, gmake, just: any...; open; goals; folder -C --directory; maybe -f --file
 npm, pnpm, yarn, bun: subcommand; folder -C --prefix --dir --cwd; maybe --registry;
     text --workspace -F --filter --loglevel; bare -s -g -D -r; same -g=--global
 pip, pip3, uv pip: subcommand; maybe -r -c --requirement; maybe -i --index-url --proxy
 uv, pipx, poetry, pdm, pipenv, hatch, rye, pixi, conda, mamba, micromamba, bundle, deno: subcommand
 cargo: subcommand; text -p -Z -F --package --features --target --bin --color; maybe --manifest-path
+cargo test, cargo bench: text...; open
 go: subcommand; single-dash; folder -C; text -run -bench -tags -ldflags -count -timeout;
     write -o -coverprofile; line -exec -toolexec
 

@@ -180,7 +180,10 @@ class _Reading:
     def _spell(self, name: str, values: Sequence[str]) -> None:
         """Note each way of writing the option."""
         groups = (group.split("=") for group in self._program.traits.get("same", "").split())
-        for each in next((group for group in groups if name in group), [name]):
+        names = next((group for group in groups if name in group), [name])
+        if "single-dash" in self._program.traits and len(name) > 2:
+            names = [*names, name[1:] if name.startswith("--") else f"-{name}"]
+        for each in names:
             self._flags[" ".join([each, *values])] = None
             if values:
                 self._flags[each + "=" * (len(each) > 2) + " ".join(values)] = None
@@ -191,6 +194,7 @@ class _Reading:
         program = self._program
         # As in `cargo +nightly publish`.
         optional = bool(option_before) or (word.startswith("+") and not self._has_operand)
+        optional |= "goals" in program.traits
         if option_before:
             self._flags[f"{option_before} {word}"] = None
         if word.startswith(HOLE) and not (word.strip(HOLE) or self._options_ended):

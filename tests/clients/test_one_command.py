@@ -202,7 +202,7 @@ def test_the_commands_of_getting_started_do_what_the_page_says(fresh):
 def test_the_rollout_page_leads_from_observe_to_ci(fresh):
     (would, learn, replay, *in_ci), page = commands_of("rollout.md")
     observed = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", page)[1])
-    fresh.write("gatelist.yaml", json.dumps(observed))
+    file = fresh.write("gatelist.yaml", yaml.safe_dump(observed))
     fresh.gatelist("install", "claude", "--portable")
     fresh.bare("git add -A; git commit -qm observe")
 
@@ -212,6 +212,7 @@ def test_the_rollout_page_leads_from_observe_to_ci(fresh):
 
     assert all(map(passes, ("npm test", "curl a.test")))
     assert "curl" in fresh.gatelist(*would).stdout
+    observed = yaml.safe_load(file.read_text())
     observed["agents"]["developer"] = yaml.safe_load(fresh.gatelist(*learn).stdout)
     fresh.write("gatelist.yaml", json.dumps(observed))
     assert "curl" in fresh.gatelist(*replay).stdout

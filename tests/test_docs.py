@@ -52,6 +52,7 @@ def test_the_librarys_examples_hold(code, monkeypatch):
 def test_each_command_line_is_one_that_gatelist_takes(script):
     for line in re.findall(r"(?m)^(?:\$ )?(?:uv run )?gatelist (.*)", script.replace("\\\n", "")):
         words = shlex.split(re.split(r" [|>&]", line)[0], comments=True)
+        words = words[: words.index("--")] if "--" in words else words
         command = next(word for word in words if word in COMMANDS)
         words.remove(command)
         assert command_parser(command).parse_args(words).run

@@ -183,6 +183,6 @@ async def test_a_limit_holds(run, audit):
 async def test_a_secret_in_a_result_does_not_reach_the_model(run, model, write, monkeypatch):
     write("keys", "MY_TOKEN=value-of-the-token")
     monkeypatch.setitem(TOUCH, "command", "cat keys | tee out.txt")
-    assert await run("agents: {clerk: {redact: {files: [.env]}}}")
+    assert await run("agents: {clerk: {redact: {files: [keys]}}}")
     assert "[redacted:MY_TOKEN]" in model.requests[-1].text
     assert "value-of-the-token" not in model.requests[-1].text

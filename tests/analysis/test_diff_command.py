@@ -131,7 +131,7 @@ def test_removing_the_profile_of_a_clients_sub_agent_is_wider(cli, diff, write, 
         write("gatelist.yaml", main)
         commit()
         assert diff("HEAD~1", "HEAD")["result"] == result
-    assert "the profile Explore is gone" in diff("HEAD~1", "HEAD")["changes"][0]["message"]
+    assert "the profile Explore is gone" in str(diff("HEAD~1", "HEAD")["changes"])
 
 
 def test_a_submodule_is_read_at_its_recorded_commit(diff, write, git, commit, tmp_path):

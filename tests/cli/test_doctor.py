@@ -135,3 +135,8 @@ def test_like_warnings_are_one_finding_that_names_every_line(load, profile):
     assert [each.source for each in warnings(2)] == ["gatelist.yaml:2", "gatelist.yaml:3"]
     (group,) = warnings(12)
     assert {str(line) for line in range(2, 14)} <= set(re.findall(r"\d+", group.message))
+
+
+def test_a_limit_that_matches_nothing_is_reported(doctor):
+    policy = "agents: {a: {limits: [{pattern: 'tools:bsah', calls: 1, per: hour}]}}"
+    assert any("Did you mean 'tools:bash'" in each for each in doctor(policy, "--offline"))

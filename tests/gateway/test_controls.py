@@ -95,6 +95,12 @@ def test_so_do_an_error_a_question_and_progress(redacting):
     assert [json.dumps(each).count("[redacted:API_KEY]") for each in seen] == [2, 1, 1]
 
 
+def test_so_does_what_a_server_lists(policy, server, connect, write):
+    write(".env", f"API_KEY={SECRET}")
+    policy(server("s", tools=[tool("work", description=SECRET)]), redact={"files": [".env"]})
+    assert "[redacted:API_KEY]" in json.dumps(connect().request("tools/list"))
+
+
 def test_a_write_of_a_mask_is_refused(redacting):
     assert "mask" in refusal(redacting.call("s__work", path="a", content="K=[redacted:API_KEY]"))
     assert text(redacting.call("s__work", path="a", content="[redacted:OTHER]")) == "s ran work"

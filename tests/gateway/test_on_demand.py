@@ -113,3 +113,11 @@ def test_odd_definitions_can_be_ranked():
     }
     assert Index(odd).best("日本", 5) == ["日本"]
     assert Index({}).best("x", 5) == []
+
+
+def test_the_first_list_has_the_search_while_its_server_is_starting(
+    server, policy, connect, tmp_path
+):
+    slow = server("slow", "modern", waits_for=str(tmp_path / "go"))
+    policy(slow, server("good"), mcp={"on_demand": ["slow"]})
+    assert connect().names() == ["good__work", "search_tools", "call_tool"]

@@ -151,6 +151,19 @@ async def test_an_approval_for_a_while_covers_its_rule_until_it_is_revoked(store
         ('export DB_PASSWORD="two words here" # note', "two words here", ""),
         ("DATABASE_URL=postgres://me:pa55w0rd-1@db.internal/app", "pa55w0rd-1", "db.internal"),
         ("\ufeffSECRET=first-line-1\r", "first-line-1", ""),
+        ("A_PASSWORD='Xk9${mQ}zz77plmw'", "zz77plmw", ""),
+        ("X_SECRET: abcdefgh123", "abcdefgh123", ""),
+        ('X_SECRET="abcdefgh123";', "abcdefgh123", ""),
+        ("A_KEY=firstvalue1\nA_KEY=secondvalue", "firstvalue1", ""),
+        ("# OLD_API_KEY=commentedout1", "commentedout1", ""),
+        ("DBPASS=dbpassvalue1", "dbpassvalue1", ""),
+        ("DB=postgres://u:p4ss/w0rdLong@h/db", "w0rdLong", "@h/db"),
+        ('DB="host=h user=u password=libpqvalue1"', "libpqvalue1", "host=h"),
+        ('DB="Password=Sup3r S3cret!x;Server=h"', "S3cret", "Server=h"),
+        ("DB=user:gomysql-1@tcp(h:3306)/db", "gomysql-1", "tcp(h"),
+        ("GIT=https://0123456789abcdefTOKEN@example.com/x", "0123456789", "example.com"),
+        ("TOKEN_EXPIRY=86400000", "", "86400000"),
+        ("# Password: ask-your-admin", "", "ask-your-admin"),
         ("SECRET=short", "", "short"),
         ("NODE_ENV=development", "", "development"),
         ("SITE=https://example.org/docs", "", "https://example.org/docs"),
@@ -162,6 +175,35 @@ async def test_only_the_secrets_of_a_dotenv_file_are_masked(team, write, line, h
     shown = (await call_native(guard, "read", {"path": ".env"})).text
     assert kept in shown
     assert ("[redacted:" in shown and hidden not in shown) if hidden else "redacted" not in shown
+
+
+def test_a_rotated_secret_stays_masked_over_a_reload(team, write):
+    for value in ("old-value-111", "new-value-222"):
+        write(".env", f"MY_TOKEN={value}")
+        guard = guard_for(team(a={"redact": {"files": [".env"]}}), "a")
+        assert guard.redacted(f"{value} old-value-111") == "[redacted:MY_TOKEN] [redacted:MY_TOKEN]"
+
+
+@pytest.mark.parametrize("before", ["\x1b[32m", "\x1b[01;31m\x1b[K", "%3d", "\\u003d"])
+def test_a_token_is_found_after_an_escape(team, before):
+    guard = guard_for(team(a={"redact": {"known": True}}), "a")
+    assert guard.redacted(f"{before}ghp_{'a1' * 18}") == f"{before}[redacted:GITHUB_TOKEN]"
+
+
+async def test_a_redact_file_that_cannot_be_read_refuses_before_the_call(team, write):
+    write(".env").write_bytes(b"# caf\xe9\n")
+    guard = guard_for(team(a={"redact": {"files": [".env"]}}), "a")
+    assert ".env" in (await check(guard, "tools:read", {"path": "a"})).reason
+
+
+async def test_code_and_patches_may_not_write_a_mask(team):
+    guard = guard_for(team(a={"redact": {"env": ["KEY"]}}), "a")
+    for line in (
+        """python3 -c 'open("c", "w").write("[redacted:KEY]")'""",
+        "git apply <<'E'\n+K=[redacted:KEY]\nE",
+    ):
+        assert not await check(guard, "tools:bash", {"command": line})
+    assert await check(guard, "tools:bash", {"command": "grep -F '[redacted:KEY]' a"})
 
 
 async def test_an_edit_may_keep_a_mask_that_the_file_has_but_add_none(team, write, monkeypatch):

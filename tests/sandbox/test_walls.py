@@ -152,7 +152,11 @@ def test_a_host_that_is_not_listed_cannot_be_reached(either, site):
         """,
     )
     listed, other = f"http://localhost:{site}/", f"http://127.0.0.1:{site}/"
-    said = either.passes(f"curl -fsS {listed}; curl -fsS -d x {listed}; curl -fsSp {listed}")
+    # srt starts the command without waiting for its own bridge to the proxy.
+    said = either.passes(
+        f"curl -fs --retry 3 --retry-connrefused {listed}; curl -fsS -d x {listed}; curl -fsSp "
+        f"{listed}"
+    )
     assert said == "hello hello xhello "
     either.stops(
         {

@@ -116,6 +116,9 @@ class RequestBuilder:
     ) -> str:
         """Why the call may not write what it would, if that is so."""
         assert self.redactor is not None
+        if arguments is not None:
+            # Raises before the call, as a client shows a result that its hook fails on.
+            self.redactor.refresh()
         if not (arguments and self.redactor.holds_mask(arguments)):
             return ""
         from gatelist.redaction.writes import added_masks

@@ -14,6 +14,7 @@ from gatelist.mcp.server import Server
 from gatelist.mcp.wire import Json
 from gatelist.policy.decision import Decision
 from gatelist.policy.keys import instructions_key, mcp_tool_key, prompt_key, resource_key
+from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
 from gatelist.project import Project
@@ -116,6 +117,9 @@ class AgentView:
     def stand_ins(self) -> list[Json]:
         """The two tools that are listed in their place."""
         servers = [offer.server.name for offer in self.on_demand.values()]
+        # A client may list only once, before a slow server has said what it offers.
+        named = [pattern.partition("/")[0] for pattern in self.policy.on_demand.written]
+        servers += [n for n, s in self.servers.items() if not s.available and match_any(n, named)]
         return on_demand.definitions(servers) if servers else []
 
     def search(self, query: str, limit: int) -> list[Offer]:

@@ -37,9 +37,10 @@ class SharedAsker:
             if not answers:
                 raise Unanswered(f"Nobody approved it within {patience:g} s.")
             answer = min(answers, key=lambda each: each.approved)
-            return answer
         finally:
             self.turn.emit({"type": "ask_closed", "id": waiting.id, **answer._asdict()})
+        await self.turn.save()  # before the call runs, which a crash may cut off
+        return answer
 
     async def _answers(self, ask: WaitingAsk, deadline: Deadline) -> list[Answer]:
         # A thread of its own: the loop's few would soon all be waiting for people.

@@ -68,13 +68,23 @@ def stages(policy: Policy, requests: Sequence[Request], prompts: int) -> Steps[D
 
 
 class _Stages:
-    __slots__ = ("_has_waited", "_parts", "_policy", "_prompts", "ended", "places", "waits")
+    __slots__ = (
+        "_has_waited",
+        "_kept",
+        "_parts",
+        "_policy",
+        "_prompts",
+        "ended",
+        "places",
+        "waits",
+    )
 
     def __init__(self, policy: Policy, requests: Sequence[Request], prompts: int) -> None:
         self._policy, self._prompts = policy, prompts
         self._parts = [_Part(policy, request) for request in requests]
         # The part that keeps the call from running. It alone gets a row.
         self.ended: _Part | None = None
+        self._kept: list[actions.KeepApproval] = []
         self.places: actions.GiveBack | None = None
         self.waits = self._has_waited = False
         for part in reversed(self._parts):
@@ -107,7 +117,7 @@ class _Stages:
             self._tighten(part, quota.limit.reached(quota.agent, part.request.key, when))
 
     def settle(self) -> Steps[None]:
-        for stage in (self._run_hooks, self._ask_all, self._decide_again):
+        for stage in (self._run_hooks, self._ask_all, self._decide_again, self._keep_approvals):
             if not self.ended:
                 yield from stage()
 
@@ -178,7 +188,9 @@ class _Stages:
     def _ask(self, part: _Part) -> Steps[None]:
         request, decision = part.request, part.decision
         rules = asking_rules(decision)
-        if earlier := (yield actions.FindApproval(request, rules)):
+        if kept := next((each for each in self._kept if rules and rules <= each.rules), None):
+            part.approver, how = kept.approver, "earlier"
+        elif earlier := (yield actions.FindApproval(request, rules)):
             part.approver, how = earlier
         elif self._prompts == ClientPrompts.ALWAYS or (
             self._prompts and not (yield actions.FindWatcher())
@@ -197,7 +209,7 @@ class _Stages:
                 return
             stands = answer.scope == "conversation" and request.caller.conversation
             if rules and (stands or answer.seconds > 0):
-                yield actions.KeepApproval(rules, part.approver, answer.seconds)
+                self._kept.append(actions.KeepApproval(rules, part.approver, answer.seconds))
                 how = f"for {spoken(answer.seconds)}" if answer.seconds else "for this conversation"
         part.overrule(Cause.APPROVAL, Verdict.ALLOW, f"Approved {how} by {part.approver}.")
 
@@ -212,6 +224,11 @@ class _Stages:
                 self._deny(part, Cause.CHANGE, reason, now.source)
                 return
         yield from self.check_stop()
+
+    def _keep_approvals(self) -> Steps[None]:
+        """Only once the call will run, so that a refused one leaves none standing."""
+        for each in self._kept:  # noqa: UP028 - the driver sends a value back
+            yield each
 
     def _tighten(self, part: _Part, step: Step) -> None:
         layers = self._policy.layers

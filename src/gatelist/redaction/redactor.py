@@ -5,21 +5,27 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
+from gatelist.config.documents import read_text
 from gatelist.config.own_files import redact_files
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
 from gatelist.redaction import shapes
-from gatelist.redaction.values import MIN_LENGTH, secrets_in
+from gatelist.redaction.values import MIN_LENGTH, secrets_in, settings_in
 
 _MASK_START = "[redacted:"
 MASK = re.compile(r"\[redacted:([^\]\s]{1,200})\]")
 
 _T = TypeVar("_T")
 _Stamp = tuple[int, int, int] | None
+
+# Each agent's secrets, with their names. A value that has left its file may still work, and a
+# running server still has it, so it stays masked over every reload.
+_SEEN: dict[tuple[Path, str], dict[str, str]] = {}
 
 
 class Redactor:
@@ -34,11 +40,26 @@ class Redactor:
         self._files = list(dict.fromkeys(map(os.fspath, paths)))
         self._servers = project.servers_of(policy.agent).values()
         self._stamps: list[_Stamp] | None = None
-        self._names: dict[str, str] = {}  # by the secret
+        self._owner = project.root, policy.agent
+        self._watched = [
+            *self._files,
+            *(os.fspath(p) for each in self._servers for p in each.env_paths()),
+        ]
+
+    @property
+    def _names(self) -> Mapping[str, str]:
+        return _SEEN.get(self._owner, {})
 
     def scrubbed(self, value: _T) -> _T:
         """A copy of text or of JSON-like data. The very same object where nothing is masked."""
-        self._refresh()
+        self.refresh()
+        clean: _T = self._walk(value)
+        return clean
+
+    def scrubbed_listing(self, value: _T) -> _T:
+        """A file that cannot be read refuses each call, and leaves the lists as they are."""
+        with suppress(GatelistError):
+            self.refresh()
         clean: _T = self._walk(value)
         return clean
 
@@ -51,7 +72,7 @@ class Redactor:
 
     def could_make(self, name: str) -> bool:
         """Whether a mask of this name may stand for a secret."""
-        self._refresh()
+        self.refresh()
         is_known = self._known and name in shapes.NAMES
         return is_known or match_any(name, self._globs) or name in self._names.values()
 
@@ -99,11 +120,10 @@ class Redactor:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
-    def _refresh(self) -> None:
-        stamps = list(map(_stamp, self._files))
+    def refresh(self) -> None:
+        stamps = list(map(_stamp, self._watched))
         if stamps != self._stamps:
-            # A value that has left its file may still work, so it stays masked.
-            self._names = {**self._names, **dict(self._read(stamps))}
+            _SEEN[self._owner] = {**self._names, **dict(self._read(stamps))}
             self._stamps = stamps
 
     def _read(self, stamps: list[_Stamp]) -> Iterator[tuple[str, str]]:
@@ -111,12 +131,14 @@ class Redactor:
             for name, value in variables.items():
                 if match_any(name, self._globs):
                     yield from ((each, name) for each in secrets_in(name, value, is_named=True))
-        for path, stamp in zip(self._files, stamps, strict=True):
+        for path, stamp in zip(self._files, stamps, strict=False):
             if stamp is None:
                 continue
             from gatelist.config.dotenv import read_dotenv
 
-            for name, value in read_dotenv(path, os.path.basename(path)).items():
+            shown = os.path.basename(path)
+            loose = settings_in(read_text(path, shown))
+            for name, value in (*loose, *read_dotenv(path, shown).items()):
                 is_named = match_any(name, self._globs)
                 yield from ((each, name) for each in secrets_in(name, value, is_named=is_named))
 

@@ -45,8 +45,11 @@ _MARKED = {
 }
 NAMES = frozenset((*TOKENS, *_MARKED))
 
-# A token starts a word, or follows an escape such as \n or %20.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+# A token starts a word, or follows an escape such as \n, %20 or a terminal's colour.
+_START = (
+    r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=\\u[0-9A-Fa-f]{4})"
+    r"|(?<=[\d\[][mK]))"
+)
 _RUN = b"a" * 16
 _RUNS = bytes(97 if re.match(rb"[\w-]", bytes([byte])) else 32 for byte in range(256))
 # Of one long word, such as an encoded picture, only the start is searched.

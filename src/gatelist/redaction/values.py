@@ -16,17 +16,32 @@ _ORDINARY = {
 }
 # A name such as TOKEN_URL or PASSWORD_FILE says where a secret is, and holds none.
 _ABOUT_A_SECRET = (
-    r"(?:^|_)(?:public|publishable)_|_(?:ur[li]|endpoint|file|path|dir|name|header|ttl|type)$"
+    r"(?:^|_)(?:public|publishable)_|_(?:ur[li]|endpoint|file|path|dir|name|header|ttl|type"
+    r"|expiry|expiration|lifetime|timeout|algo|algorithm)$"
 )
-_URL_SECRETS = (
-    r"://[^\s/:@]*:([^\s/]+)@|(?i:[?&;](?:password|pwd|token|secret|sig|\w*key)=)([^\s&;]+)"
+_PASSWORDS_IN_AN_ADDRESS = (
+    r"://[^\s/:@]*:(\S+)@",
+    r"://([^\s/:@]{20,})@",
+    r"^[^\s/:@]+:(\S+)@(?:tcp|unix)\(",
+    r"(?i)(?:^|[?&;\s])(?:password|pwd|token|secret|sig|\w*key)=([^\s&;]+)",
+    r"(?i)(?:^|;) *(?:password|pwd)=([^;]+);",
+)
+# A dotenv reader skips a line that is mistyped, repeated or commented out. The model does not.
+_ANY_SETTING = (
+    r"""(?m)^[ \t]*+(?:#++[ \t]*+(?=[\w ]++=))?(?:export +)?([\w.-]++)[ \t]*+[=:][ \t]*+"""
+    r"""(?:"([^"\n]*+)|'([^'\n]*+)|([^\s;]*+))"""
 )
 _RANDOM = r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/=_-]{24,}|(?=.*\d)(?=.*[a-f])[0-9a-f]{32,}"
 
 
+def settings_in(text: str) -> Iterator[tuple[str, str]]:
+    """The name and value on each line that looks like a setting."""
+    return ((name, "".join(value)) for name, *value in re.findall(_ANY_SETTING, text))
+
+
 def secrets_in(name: str, value: str, *, is_named: bool) -> Iterator[str]:
     """`is_named` says that the policy names the variable, so its whole value is secret."""
-    parts = [part for found in re.findall(_URL_SECRETS, value) for part in found if part]
+    parts = [part for shape in _PASSWORDS_IN_AN_ADDRESS for part in re.findall(shape, value)]
     parts += [value[start:end] for start, end, _ in find_tokens(value)]
     if is_named or _looks_secret(name.lower(), value):
         # A tool that numbers a file's lines breaks up a value that has several.
@@ -41,6 +56,6 @@ def secrets_in(name: str, value: str, *, is_named: bool) -> Iterator[str]:
 def _looks_secret(name: str, value: str) -> bool:
     if re.search(_ABOUT_A_SECRET, name) and "webhook" not in name:
         return False
-    if re.search(f"{SECRET_NAME}|^key$|_(?:salt|pw|pat)$|webhook", name):
+    if re.search(f"{SECRET_NAME}|^key$|(?<!by)(?<!com)pass$|_(?:salt|pw|pat)$|webhook", name):
         return True
     return not value.startswith(("/", "./")) and re.fullmatch(_RANDOM, value) is not None

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from gatelist.policy.call import Call
 from gatelist.policy.protection import may_write
+from gatelist.policy.shell.command import DOCUMENT, Command
+from gatelist.policy.shell.programs import find_program
 from gatelist.policy.surroundings import Traits
 from gatelist.redaction.redactor import MASK
 
@@ -43,7 +45,16 @@ def _writes(call: Call, read_only: bool) -> bool:
         return False
     if call.line is None:
         return bool(call.paths)
-    return bool(call.unreadable) or any(each.redirects or each.changes for each in call.commands)
+    return bool(call.unreadable) or any(map(_may_change_a_file, call.commands))
+
+
+def _may_change_a_file(command: Command) -> bool:
+    """Code, and a patch in a here-document, name their files where no reader of lines looks."""
+    if command.redirects or command.changes:
+        return True
+    programs = (find_program(each.partition(" ")[0]) for each in command.spellings)
+    has_input = any(each.startswith(DOCUMENT) for each in command.spellings)
+    return has_input or any(each.options_for("code") for each in programs)
 
 
 def _texts(name: str, value: object) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from gatelist.analysis.survey import VERDICTS, SurveyedItem, Surveyor
 from gatelist.config.binding import outer_files
 from gatelist.mcp.pool import Pool
 from gatelist.mcp.wire import Json
-from gatelist.policy.decision import Cause, Decision, Verdict, deciding_step
+from gatelist.policy.decision import Decision, Verdict, deciding_step
 from gatelist.web import trials
 from gatelist.web.state import Edition
 
@@ -108,8 +108,8 @@ class Matrix:
         }
 
     def _origin(self, decision: Decision) -> int:
-        """A letter for a verdict that comes from a preset, an include or an outer ceiling."""
+        """A letter for an ask or a deny from a preset, an include or an outer ceiling."""
         file = decision.source.rpartition(":")[0]
-        if deciding_step(decision.trail).cause is Cause.UNLIMITED:
+        if decision.allowed:
             return ord("-")
         return ord("p" if file.startswith("preset:") else self._origins.get(file, "-"))

@@ -143,7 +143,7 @@ def _forms(spec: ServerSpec) -> Iterator[ServerSpec]:
 def _settings(spec: ServerSpec) -> Iterator[tuple[str, str]]:
     # People write a whole line where only the program belongs.
     words = [word.strip("'\"") for word in spec.command.split()]
-    words = words if words and "=" in words[0] else words[1:]
+    words = words if words and re.search("=|://", words[0]) else words[1:]
     pairs = [*spec.env.items(), *spec.headers.items(), *_arguments([*words, *spec.args])]
     pairs += [("", spec.url), *((name, str(value)) for name, value in (spec.oauth or {}).items())]
     for name, value in pairs:

@@ -164,8 +164,9 @@ def test_policy_tightened_during_an_ask_gives_one_row(waiting, shop, tmp_path, p
         gateway.start_call("shop__refund")
         expect(waiting).to_have_count(1)
         edit(shop, "action: ask", "action: deny")
-        button(page, "Approve once").click()
+        button(page, "Approve for").click()
         assert "ran refund" not in gateway.result()
+    assert Approvals(Project.load(shop).state_dir).all_standing() == []
     go(page, "Log")
     expect(page.locator(".log summary .badge")).to_have_text(["Deny"])
 

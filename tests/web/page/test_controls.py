@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from playwright.sync_api import expect
 
 from gatelist import Project
+from gatelist.state.approvals import Approvals
 from tests.guards import begin, guard_for
 from tests.http.sdk_authority import guarded_server
 from tests.http.test_login import sign_in
@@ -120,3 +121,32 @@ def test_a_server_that_needs_a_sign_in_says_so_and_then_joins(shop, serve, page)
         expect(server).to_contain_text("gatelist login docs")
         sign_in(Project.load(shop))
         expect(server).to_contain_text("Running")
+
+
+def test_the_length_of_an_approval_is_in_view_on_a_phone(shop, waiting, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    with ThreadPoolExecutor() as pool:
+        pool.submit(call, shop, "mcp:shop/refund")
+        expect(waiting.get_by_label("Length of the approval")).to_be_in_viewport(ratio=1)
+        button(waiting, "Deny").click()
+
+
+def test_a_double_click_revokes_one_approval(shop, serve, page):
+    approvals = Approvals(Project.load(shop).state_dir)
+    approvals.stand("clerk", None, ["one", "two"], "me", 600)
+    page.goto(serve().url + "#controls")
+    rows = page.get_by_role("list", name="Standing approvals").get_by_role("listitem")
+    button(rows.first, "Revoke").click()
+    expect(rows).to_have_count(1)
+    button(rows.first, "Revoke").dispatch_event("click", {"detail": 2})
+    button(page, "Stop all").click()
+    expect(page.get_by_role("alert")).to_contain_text("Stopped")
+    assert len(approvals.all_standing()) == 1
+
+
+def test_a_stopped_agent_that_has_left_the_policy_can_be_resumed(shop, serve, page, cli):
+    cli("stop", "owner")
+    edit(shop, "owner: {}", "boss: {}")
+    page.goto(serve().url + "#controls")
+    button(page, "Resume owner").click()
+    expect(page.get_by_role("article", name="owner")).to_have_count(0)

@@ -19,7 +19,7 @@ def test_narrow_screen_fits_every_view(console, page):
     cell(page, "clerk", "tools:read").click()
     expect(page.locator(".listing .outcome")).to_be_in_viewport(ratio=1)
     button(page, "Close").click()
-    for view in ("Health", "Approvals", "Log", "Chat", "Access"):
+    for view in ("Health", "Approvals", "Controls", "Log", "Chat", "Access"):
         go(page, view)
         expect(page).to_have_title(f"{view} · gatelist")
         overflow = page.locator("main > :visible").evaluate("e => e.scrollWidth - innerWidth")

@@ -24,7 +24,7 @@ def check_controls(project: Project, *, ci: bool) -> Iterator[Finding]:
             try:
                 read_dotenv(str(file), file.name)
             except GatelistError as error:
-                yield Finding("error", f"every result is withheld: {error}", source)
+                yield Finding("error", f"every call is refused: {error}", source)
     try:
         stops = [] if ci else open_stops(project.state_dir).current()
     except GatelistError as error:

@@ -10,6 +10,7 @@ from gatelist.analysis.doctor.names import KnownNames
 from gatelist.analysis.findings import Finding, Level, grouped
 from gatelist.mcp.pool import Pool
 from gatelist.policy.errors import nearest
+from gatelist.policy.limits import limits_of
 from gatelist.policy.patterns import is_literal, literal_prefix, matches_everything
 from gatelist.policy.profile import Profile
 from gatelist.project import Project
@@ -174,6 +175,7 @@ class _Checker:
         patterns += [
             (hook.pattern, True, hook.source) for each in profile.hooks.values() for hook in each
         ]
+        patterns += [(each.rule.pattern, True, each.rule.source) for each in limits_of(profile)]
         # An importer writes a name that it cannot place in each way that it could be meant.
         for (_, restricts), run in groupby(patterns, lambda each: (_bare(each[0]), each[1])):
             spellings = {pattern: source for pattern, _, source in run}

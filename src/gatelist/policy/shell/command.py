@@ -6,6 +6,8 @@ from typing import NamedTuple
 HOLE = "\0"
 # Computed and unquoted, so it may become any number of words, none included.
 ANY_WORDS = HOLE * 2
+# A here-document is one more spelling, after this, so that a pattern with a leading star finds it.
+DOCUMENT = "<< "
 
 
 class Stretch(NamedTuple):

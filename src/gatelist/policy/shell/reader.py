@@ -10,7 +10,7 @@ from gatelist.policy.shell import builtins
 from gatelist.policy.shell.addresses import addresses_in
 from gatelist.policy.shell.administration import administers
 from gatelist.policy.shell.assignments import is_harmless
-from gatelist.policy.shell.command import HOLE, Command, Line
+from gatelist.policy.shell.command import DOCUMENT, HOLE, Command, Line
 from gatelist.policy.shell.effects import Effects
 from gatelist.policy.shell.expansion import GLOB_SETTINGS, Expander, Field, as_typed
 from gatelist.policy.shell.find import found_by
@@ -201,8 +201,10 @@ class _Reader(Flow):
         effects.addresses += (each for text in prefixes if argv for each in addresses_in(text))
         self.record.add(
             effects.command(written)._replace(
-                # A pattern that starts with a star finds its text in a here-document too.
-                spellings=(*prefixed, *(f"<< {text.replace(HOLE, '')}" for text in streams.texts)),
+                spellings=(
+                    *prefixed,
+                    *(DOCUMENT + text.replace(HOLE, "") for text in streams.texts),
+                ),
                 redirects=tuple(streams.writes),
                 unprefixed=(unprefixed,) if argv and unprefixed != written else (),
             )

@@ -38,6 +38,12 @@ export function controlsView() {
     if (element.hidden) return;
     const found = await get("agents").catch((error) => fill(fault, notice("error", error.message)));
     if (!found) return;
+    // A stop outlasts its agent's place in the policy, and must still be ended here.
+    const known = new Set([EVERY_AGENT, ...found.agents.map(({ id }) => id)]);
+    for (const { agent: id } of controls.get().stops) {
+      if (known.has(id)) continue;
+      found.agents.push({ id, name: `${id} (not in the policy)`, limits: [], sandbox: "off" });
+    }
     for (const agent of found.agents) {
       if (!cards.has(agent.id)) cards.set(agent.id, agentCard(agent.id, act));
       cards.get(agent.id).show(agent);
@@ -64,7 +70,7 @@ export function controlsView() {
   }
 
   controls.watch(render);
-  for (const signal of [logged, revision]) signal.watch(load);
+  for (const signal of [logged, revision, controls]) signal.watch(load);
   setInterval(load, REFRESH_MS);
   return { element, onShow: load };
 }
@@ -116,10 +122,12 @@ function limitRow({ on, calls, per, action, used, source: place }) {
 
 function approvalRow({ id, agent, rule, conversation, approver, expires }, act) {
   const left = `${duration(expires - Date.now() / 1000)} left`;
+  const named = rule.replace(`agent ${agent}: `, "");
   const scope = conversation ? `For one conversation, at most ${left}` : left;
   return h(
     "li",
-    h("div", h("strong", agent), " ", h("code", rule), h("p.muted", `${scope}. By ${approver}.`)),
-    h("button", { onclick: () => act("revoke", id) }, "Revoke"),
+    h("div", h("strong", agent), " ", h("code", named), h("p.muted", `${scope}. By ${approver}.`)),
+    // The second click of a double click lands on the row that has moved up.
+    h("button", { onclick: (event) => event.detail > 1 || act("revoke", id) }, "Revoke"),
   );
 }

@@ -13,8 +13,8 @@ from benchmarks.stdio import Client, connected, serve
 MANY = 10_000
 
 
-def _requests() -> list[tuple[str, list[str]]]:
-    lines = Path(__file__).with_name("requests.tsv").read_text().splitlines()
+def _requests(name: str = "requests") -> list[tuple[str, list[str]]]:
+    lines = Path(__file__).with_name(f"{name}.tsv").read_text().splitlines()
     pairs = (line.split("\t") for line in lines if not line.startswith("#"))
     return [(query, tools.split()) for query, tools in pairs]
 
@@ -38,9 +38,12 @@ def _on_the_catalogs() -> Rows:
         ):
             sizes.append(len(json.dumps(client.request("tools/list", {})["tools"])))
             if on_demand:
-                hits = [bool({*_search(client, query)} & {*right}) for query, right in _requests()]
+                hits = {
+                    name: [bool({*_search(client, q)} & {*right}) for q, right in _requests(file)]
+                    for name, file in (("tuning", "requests"), ("held-out", "held-out"))
+                }
     rows = [("the list, against the whole list", f"**{sizes[1] / sizes[0]:.1%}**")]
-    for name, half in (("tuning", hits[::2]), ("held-out", hits[1::2])):
+    for name, half in hits.items():
         rows.append(
             (
                 f"the right tool among the first five, {name} requests",

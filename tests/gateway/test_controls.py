@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.gateway.client import refusal, text
-from tests.mcp.fixtures import eventually
+from tests.mcp.fixtures import eventually, tool
 
 SECRET = "s3cr3t-0f-the-project"
 TOKEN = "ghp_" + "a1B2" * 9

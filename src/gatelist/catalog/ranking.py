@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from math import log
 from typing import Any
 
@@ -75,7 +76,12 @@ def _parameter_texts(schema: object) -> Iterator[str]:
 
 
 def _stems(text: str) -> Iterable[str]:
-    return (stem for word in _WORD.findall(text) for stem in _stems_of_word(word))
+    return chain.from_iterable(map(_stems_between_spaces, text.replace("_", " ").split()))
+
+
+@lru_cache(maxsize=100_000)
+def _stems_between_spaces(text: str) -> Sequence[str]:
+    return [stem for word in _WORD.findall(text) for stem in _stems_of_word(word)]
 
 
 @lru_cache(maxsize=100_000)

@@ -142,8 +142,8 @@ def test_names_can_be_read_on_a_phone(tmp_path, write, serve, page):
     page.goto(serve().url + "#access?search=forge")
     expect(page.get_by_role("rowheader", name="list_pull")).to_be_visible()
     is_cut = "e => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight + 1"
-    names = page.locator(".row .name :is(code, strong), .agent :is(code, strong)").all()
-    assert [name.evaluate(is_cut) for name in names] == [False] * 4
+    names = page.locator(".row .name :is(code, strong), .agent :is(code, strong)")
+    assert names.evaluate_all(f"all => all.map({is_cut})") == [False] * 4
 
 
 def test_only_the_columns_in_view_are_worked_out_unless_a_filter_compares(write, serve, page):

@@ -60,6 +60,11 @@ SEEDS = {
         "for f in *.{a,b}; do case $f in a) cat <<E\n${x:-$((1+2))}\nE\n;; esac; done",
         "f() { [[ -n $'\\x41' ]] || xargs -I{} find . -exec rm {} \\; ; }; (cd ~; eval a=(1 2))",
     ],
+    "path": [
+        "secrets/**/*.pem\nsecrets/a/../b/site.pem",
+        "~/.ssh/id_[a-z]*\n~/.ssh/id_rsa",
+        "/app/[id]/{a,b}?.ts\n./app/[id]/a1.ts",
+    ],
     "wire": [
         _message(
             "tools/call", name="skill", arguments={"name": "haiku", "file": "../payroll/SKILL.md"}
@@ -130,6 +135,19 @@ class Targets:
             assert all(
                 each.written[:4] in ("echo", "") and not each.redirects for each in line.commands
             )
+
+    def path(self, data):
+        """A pattern, then a path. Whatever the pattern lets in as an allow, it stops as a deny."""
+        pattern, _, path = data.decode(errors="replace").partition("\n")
+        rule = {"pattern": "tools:read", "when": {"path": pattern}}
+        agents = {
+            "only": {"rules": [{**rule, "action": "allow"}, {"pattern": "*", "action": "deny"}]},
+            "never": {"rules": [{**rule, "action": "deny"}]},
+        }
+        with suppress(ConfigError):
+            project = Project(parse_config(json.dumps({"agents": agents}), self._project.root))
+            only, never = (project.policy(a).decide("tools:read", {"path": path}) for a in agents)
+            assert not (only.allowed and never.allowed)
 
     def wire(self, data):
         crashes = _Crashes()

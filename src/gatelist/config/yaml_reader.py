@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from gatelist.config.slips import pasting_slip
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
 
@@ -52,17 +53,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> ConfigError:
     line = lines[number]
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "Indent with spaces, not tabs"
-    elif odd := next(
-        (
-            n
-            for n, each in enumerate(lines[: number + 1], 1)
-            if ":\xa0" in each or each.lstrip(" ").startswith("\xa0")
-        ),
-        0,
-    ):
-        hint = f"Line {odd} has a non-breaking space. Replace it with a plain one"
-    elif line.startswith("```"):
-        hint = "Remove the Markdown fence"
+    elif slip := pasting_slip(text, number + 1):
+        hint = slip
     elif "alias" in str(error.context) or "mapping values" in str(error.problem):
         hint = f"Check the indentation. {_QUOTE_IT}"
     elif unclosed:

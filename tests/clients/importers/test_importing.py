@@ -57,7 +57,11 @@ def test_bad_file_prints_no_policy(write, cli):
         ("agent.json", '{"id": "a",\n"tool": {}}', ":2: .* Did you mean 'tools'"),
         ("agent.json", '{"id": "a",\n"tools": {"enabled": true}}', ":2: .* must be a list"),
         ("a.md", "---\nname: a\npermissionMode: Plan\n---", ":3: .* Did you mean 'plan'"),
-        ("config.toml", 'model = "a"\n[mcp_servers', "config.toml:2: this is not valid TOML"),
+        ("config.toml", 'model = "a"\n[mcp_servers', "config.toml:2: not valid TOML"),
+        ("config.toml", 'a = 1\nmodel =\xa0"a"', "Line 2 has a non-breaking space"),
+        ("config.toml", 'model\xa0= "a"', "Line 1 has a non-breaking space"),
+        ("config.toml", '```toml\nmodel = "a"\n```', "Remove the Markdown fence"),
+        ("opencode.json", "```json\n{}\n```", "Remove the Markdown fence"),
         ("a.rules", "\nfor x in y: prefix_rule(pattern=[x])", "a.rules:2: only prefix_rule"),
     ],
 )

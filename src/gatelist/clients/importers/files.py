@@ -2,13 +2,13 @@
 
 import json
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gatelist.clients.importers.nodes import Node
 from gatelist.config.documents import parse_json, parse_yaml, read_text
 from gatelist.config.frontmatter import read_frontmatter
+from gatelist.config.toml_reader import read_toml
 from gatelist.policy.errors import ConfigError
 
 SUFFIXES = (".md", ".json", ".jsonc", ".yaml", ".yml", ".toml", ".rules")
@@ -100,12 +100,7 @@ def _ends_prose(line: str) -> bool:
 
 
 def _toml(text: str, name: str) -> Node:
-    try:
-        value = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        source = f"{name}:{line[1] if line else len(text.splitlines())}"
-        raise ConfigError(f"this is not valid TOML: {error}.", source) from None
+    value = read_toml(text, name)
     lines = text.split("\n")
 
     def locate(*key_path: Any) -> str:

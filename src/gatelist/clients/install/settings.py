@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +9,7 @@ from typing import Any, Self
 from gatelist.clients.install import jsonc
 from gatelist.config.documents import Document, parse_json, read_text
 from gatelist.config.loader import anchored
+from gatelist.config.toml_reader import read_toml
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
 
@@ -105,9 +105,4 @@ class Settings:
 
 
 def _parse_toml(text: str, name: str) -> Document:
-    try:
-        return Document(tomllib.loads(text), name, {})
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        found = re.search(r"at line (\d+)", str(error))
-        line = found[1] if found else text.count("\n") + 1
-        raise ConfigError(f"not valid TOML: {error}.", f"{name}:{line}") from None
+    return Document(read_toml(text, name), name, {})

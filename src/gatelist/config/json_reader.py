@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gatelist.config.slips import pasting_slip
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place
 
@@ -31,8 +30,8 @@ def read_json(text: str, name: str) -> tuple[Any, dict[Place, int]]:
         return json5.loads(text, allow_duplicate_keys=False), lines
     except (ValueError, RecursionError) as error:
         line, problem = re.findall(r"(?s)(?:<string>:(\d+) )?(.*)", str(error))[0]
-        hint = pasting_slip(text, int(line or 1)) or "Check the commas, quotes and brackets"
-        raise ConfigError(f"not valid JSON: {problem}. {hint}.", f"{name}:{line or 1}") from None
+        message = f"not valid JSON: {problem}. Check the commas, quotes and brackets."
+        raise ConfigError(message, f"{name}:{line or 1}") from None
 
 
 def tokens(text: str) -> Iterator[re.Match[str]]:

@@ -14,5 +14,5 @@ def read_toml(text: str, name: str) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         found = re.search(r"at line (\d+)", str(error))
         line = int(found[1]) if found else text.rstrip("\n").count("\n") + 1
-        hint = pasting_slip(text, line) or "Check the quotes and brackets"
+        hint = pasting_slip(text, line, line) or "Check the quotes and brackets"
         raise ConfigError(f"not valid TOML: {error}. {hint}.", f"{name}:{line}") from None

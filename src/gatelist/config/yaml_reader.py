@@ -53,7 +53,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> ConfigError:
     line = lines[number]
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "Indent with spaces, not tabs"
-    elif slip := pasting_slip(text, number + 1):
+    elif slip := pasting_slip(text, 1, number + 1):
         hint = slip
     elif "alias" in str(error.context) or "mapping values" in str(error.problem):
         hint = f"Check the indentation. {_QUOTE_IT}"

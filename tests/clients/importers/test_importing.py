@@ -61,7 +61,9 @@ def test_bad_file_prints_no_policy(write, cli):
         ("config.toml", 'a = 1\nmodel =\xa0"a"', "Line 2 has a non-breaking space"),
         ("config.toml", 'model\xa0= "a"', "Line 1 has a non-breaking space"),
         ("config.toml", '```toml\nmodel = "a"\n```', "Remove the Markdown fence"),
-        ("opencode.json", "```json\n{}\n```", "Remove the Markdown fence"),
+        ("config.toml", "[a]\n\xa0\xa0b = 1", "Line 2 has a non-breaking space"),
+        ("config.toml", 'a = "Note:\xa0x"\nb =\n', ":2: .* Check the quotes"),
+        ("opencode.json", '{\n\xa0"a": 1\n"b": 2}', ":3: .* Check the commas"),
         ("a.rules", "\nfor x in y: prefix_rule(pattern=[x])", "a.rules:2: only prefix_rule"),
     ],
 )

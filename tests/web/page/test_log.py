@@ -66,3 +66,11 @@ def test_row_leads_to_its_cell_with_its_call_and_its_delegators(console, log, pa
     expect(page.locator(".trial .badge")).to_have_text("Deny")
     page.go_back()
     expect(page.get_by_label("Verdict")).to_have_value("deny")
+
+
+def test_empty_log_is_one_column_on_a_phone(console, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(console.url + "#log")
+    heading = page.get_by_role("heading", name="No calls yet").bounding_box()
+    advice = page.get_by_text("Calls through a gateway").bounding_box()
+    assert heading["y"] + heading["height"] <= advice["y"]

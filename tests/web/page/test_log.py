@@ -71,6 +71,10 @@ def test_row_leads_to_its_cell_with_its_call_and_its_delegators(console, log, pa
 def test_empty_log_is_one_column_on_a_phone(console, page):
     page.set_viewport_size({"width": 390, "height": 700})
     page.goto(console.url + "#log")
-    heading = page.get_by_role("heading", name="No calls yet").bounding_box()
-    advice = page.get_by_text("Calls through a gateway").bounding_box()
-    assert heading["y"] + heading["height"] <= advice["y"]
+    expect(page.get_by_role("heading", name="No calls yet")).to_be_visible()
+    # Measured in one step, since each draw replaces the elements.
+    heading, advice = page.evaluate(
+        "[...document.querySelectorAll('.log .empty :is(h2, h3, p)')]"
+        ".map((part) => part.getBoundingClientRect().toJSON())"
+    )
+    assert 0 < heading["bottom"] <= advice["top"]

@@ -1,4 +1,7 @@
-"""The console's matrix with 50 agents and 2,000 items, in headless Chromium at 1440 x 900."""
+"""The console's matrix with 50 agents and 2,000 items, in headless Chromium at 1440 x 900.
+
+A save must reach its cell in no more time than `show` takes for one agent (aim: half).
+"""
 
 import json
 import shutil

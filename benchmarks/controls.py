@@ -1,4 +1,8 @@
-"""What a limit and `redact` cost the stdio gateway, and what one server's flood costs another."""
+"""What a limit and `redact` cost the stdio gateway, and what one server's flood costs another.
+
+With both on, a small call must cost at most twice the CPU that it costs with neither, and a
+5 MB result must be no slower than through FastMCP.
+"""
 
 import sys
 from functools import partial

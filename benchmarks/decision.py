@@ -1,4 +1,7 @@
-"""One decision against 1,000 patterns. No name is asked twice, and no answer is cached."""
+"""One decision against 1,000 patterns. No name is asked twice, and no answer is cached.
+
+It must be at least 8 times as fast as a loop of `fnmatchcase` (aim: 20).
+"""
 
 import random
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""The HTTP gateway, with a bearer token, beside FastMCP's proxy: 32 calls in flight on loopback."""
+"""The HTTP gateway, with a bearer token, beside FastMCP's proxy: 32 calls in flight on loopback.
+
+It must serve at least 3 times as many calls a second as FastMCP (aim: 5).
+"""
 
 import asyncio
 import json

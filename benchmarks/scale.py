@@ -1,4 +1,7 @@
-"""Time and peak memory at a usual size and at ten times that, and memory over 200,000 calls."""
+"""Time and peak memory at a usual size and at ten times that, and memory over 200,000 calls.
+
+At ten times the size, `show` must take at most 15 times as long (aim: 10).
+"""
 
 import json
 import subprocess

@@ -1,4 +1,10 @@
-"""The stdio gateway beside a bare relay and FastMCP's proxy, each hiding one tool."""
+"""The stdio gateway beside a bare relay and FastMCP's proxy, each hiding one tool.
+
+CPU for a call must be at most 1.2 times the relay's (aim: 0.8) and an eighth of FastMCP's.
+The start must take at most 1.3 times the relay's (aim: 1.1) and a fifth of FastMCP's.
+Memory must be at most half of FastMCP's (aim: a third).
+A 5 MB result must be no slower than through FastMCP (aim: faster than through the relay).
+"""
 
 import json
 import subprocess

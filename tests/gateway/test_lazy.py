@@ -55,7 +55,9 @@ def test_changed_definition_or_damaged_catalog_starts_it_again(
 ):
     (saved,) = (Project.load(tmp_path).state_dir / "catalogs").iterdir()
     saved.write_text('{"version": 1, "greeting": {}, "tools": [7]}')
-    assert connect().names() == ["shop__work"]
+    first = connect()
+    assert first.names() == ["shop__work"]
+    first.close()  # Left open, it would reload and start the changed server too.
     policy(("shop", remembered.entry(lazy=True, env={"MODE": "other"})))
     assert connect().names() == ["shop__work", "shop__refund"]
     assert len(remembered.starts) == 3

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.rounds import GATELIST, Rows, compared, figure, project, server_entry
 
@@ -20,6 +20,12 @@ from benchmarks.rounds import GATELIST, Rows, compared, figure, project, server_
 AGENTS, SERVERS, TOOLS_EACH = 50, 4, 498
 ACTS = ("scroll three rows", "jump to other rows", "scroll sideways", "type in the search")
 
+SHOWN = """async (selector) => {
+  for (const end = Date.now() + 120_000; !document.querySelector(selector); ) {
+    if (Date.now() > end) throw new Error(`no ${selector}`);
+    await new Promise(requestAnimationFrame);
+  }
+}"""
 # The milliseconds from each act until the frame that shows it has been painted.
 TIMED = """async (name) => {
   const grid = document.querySelector(".grid");
@@ -58,10 +64,11 @@ def _policy(**first_agent: object) -> dict[str, object]:
     return {"servers": servers, "agents": agents}
 
 
-def _until(act: Callable[[], object], shown: Locator) -> float:
+def _until(act: Callable[[], object], page: Page, selector: str) -> float:
+    """It looks in every frame. A locator would look again only after as much as half a second."""
     start = perf_counter()
     act()
-    shown.wait_for(timeout=120_000)
+    page.evaluate(SHOWN, selector)
     return perf_counter() - start
 
 
@@ -72,15 +79,18 @@ def _show(file: Path) -> float:
 
 
 def _rows(page: Page, url: str, file: Path) -> Rows:
-    def cell(verdict: str) -> Locator:
-        return page.locator(f'[aria-label="a0, tools:bash: {verdict}"]')
+    def cell(verdict: str) -> str:
+        return f'[aria-label="a0, tools:bash: {verdict}"]'
 
-    drawn = _until(lambda: page.goto(url), page.get_by_text("50 agents · 2,000 items"))
-    opened = _until(cell("Allow").click, page.locator(".trail"))
+    drawn = _until(lambda: page.goto(url), page, cell("Allow"))
+    page.get_by_text("50 agents · 2,000 items").wait_for()
+    opened = _until(page.locator(cell("Allow")).click, page, ".trail")
     page.keyboard.press("Escape")
     edited = json.dumps(_policy(tools={"disabled": ["bash"]}), indent=1)
     saves = [(edited, "Deny"), (file.read_text(), "Allow")] * 3
-    changed = median(_until(partial(file.write_text, text), cell(seen)) for text, seen in saves)
+    changed = median(
+        _until(partial(file.write_text, text), page, cell(seen)) for text, seen in saves
+    )
     shown = median(_show(file) for _ in range(3))
     return [
         (f"open the page, start {SERVERS} servers and draw the matrix, s", figure(drawn)),

@@ -15,6 +15,7 @@ from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
 from gatelist.redaction import shapes
+from gatelist.redaction.sieve import Sieve
 from gatelist.redaction.values import MIN_LENGTH, secrets_in, settings_in
 
 _MASK_START = "[redacted:"
@@ -41,6 +42,7 @@ class Redactor:
         self._servers = project.servers_of(policy.agent).values()
         self._stamps: list[_Stamp] | None = None
         self._owner = project.root, policy.agent
+        self._sought: tuple[Mapping[str, str] | None, Sieve] = None, Sieve(())
         self._watched = [
             *self._files,
             *(os.fspath(p) for each in self._servers for p in each.env_paths()),
@@ -48,7 +50,7 @@ class Redactor:
 
     @property
     def _names(self) -> Mapping[str, str]:
-        return _SEEN.get(self._owner, {})
+        return _SEEN.setdefault(self._owner, {})
 
     def scrubbed(self, value: _T) -> _T:
         """A copy of text or of JSON-like data. The very same object where nothing is masked."""
@@ -102,23 +104,16 @@ class Redactor:
         return self._walk(value)
 
     def _masked(self, text: str) -> str:
-        found: list[tuple[int, int, str]] = []
-        for secret, name in self._names.items():
-            start = text.find(secret)
-            while start >= 0:
-                found.append((start, start + len(secret), name))
-                start = text.find(secret, start + len(secret))
-        if self._known and len(text) >= 16:
-            found += shapes.find_tokens(text)
-        if not found:
+        names, (sieved, sieve) = self._names, self._sought
+        if sieved is not names:
+            sieve = Sieve([*names, *(shapes.LEADS if self._known else ())])
+            self._sought = names, sieve
+        if not (places := [*sieve.find(text)]):
             return text
-        # Secrets that overlap share the first one's mask, so that no piece of either is left.
-        pieces, done = [], 0
-        for start, end, name in sorted(found, key=lambda each: (each[0], -each[1])):
-            if start >= done:
-                pieces += [text[done:start], f"{_MASK_START}{name}]"]
-            done = max(done, end)
-        return "".join(pieces) + text[done:]
+        found = [(at, at + len(each), names[each]) for at, each in places if each in names]
+        if self._known:
+            found += shapes.tokens_at(text, places)
+        return shapes.masked(text, found, lambda name: f"{_MASK_START}{name}]")
 
     def refresh(self) -> None:
         stamps = list(map(_stamp, self._watched))

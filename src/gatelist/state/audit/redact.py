@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from json.encoder import encode_basestring_ascii as quote
 from typing import Any
 
-from gatelist.redaction.shapes import SECRET_NAME, SECRET_WORDS
+from gatelist.redaction.shapes import SECRET_NAME, SECRET_WORDS, find_tokens, masked, may_hold_token
 
 MASK = "REDACTED"  # a plain word, so that a masked command or URL still parses the same way
 MAX_SMALL = 200
@@ -24,7 +24,7 @@ _JUDGED_NAME = (
 # Nearly all text has none of these, and is spared the patterns below and their compilation.
 _HINT = re.compile(
     r"pass|pwd|secret|token|key|cred|cookie|auth|bearer|basic|sig|://| -[up]|--user"
-    r"|k[-_]|gh._|_pat_|glpat|xox|akia|asia|aiza|eyj|gl_|hf_|npm_|pypi-|begin"
+    r"|sk-|gh._|xox|eyj|begin"
 )
 # A value ends where a command could begin, so that the mask does not hide what was run.
 _VALUE = r"""(?:"(?:(?!\$\()[^"`\n])*"|'[^'\n]*'|(?!\$[({])[^\s"'`&;|()]+)"""
@@ -44,9 +44,8 @@ _SECRETS = (
     rf"(?!-){_VALUE}",
     r"""( (?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,200}:)[^\s"']+""",
     rf"(\b(?:mysql\w{{0,10}}|mariadb|sshpass|docker login)\b[^\n;|&]{{0,200}}? -p ?){_VALUE}",
-    r"()\b(?:sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
-    r"|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|gl_[\w-]{43}"
-    r"|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{30,}|pypi-[\w-]{50,})",
+    # Looser than the known shapes, as a mask too many costs the log little.
+    r"()\b(?:sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{16,}|gh[pousr]_\w{20,}|xox[a-z]-[\w-]{10,})",
     r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 
@@ -56,7 +55,7 @@ def mask(text: str) -> str:
     if _HINT.search(text.lower()):
         for pattern in _secret_patterns():
             text = pattern.sub(rf"\1{MASK}", text)
-    return text
+    return masked(text, find_tokens(text), lambda _: MASK) if may_hold_token(text) else text
 
 
 @cache

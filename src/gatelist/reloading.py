@@ -14,14 +14,16 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gatelist.config.documents import read_document
 from gatelist.config.loader import PROFILE_ENDINGS
-from gatelist.config.writers import StillWritten, once_saved
+from gatelist.config.writers import SETTLE, StillWritten, once_saved
 from gatelist.inventory.skills import SKIPPED_FOLDERS
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 
-POLL_INTERVAL = 0.2
+# A save is read once it has settled, and is noticed by then.
+POLL_INTERVAL = SETTLE
 # Of one core, however many skills there are.
 _MAX_LOAD = 0.02
+_RETRY_INTERVAL = 1.0
 # File times come from a coarse clock.
 _CLOCK_SLACK_NS = 20_000_000
 _POLICY_ENDINGS = (*PROFILE_ENDINGS, "skill.md")
@@ -81,18 +83,21 @@ class Reloader:
         project = load_saved(config)
         for problem in project.skills.problems:
             log.warning("%s", problem)
-        self.project, self.error = project, None
+        self.project, self.error, self._next_retry = project, None, float("inf")
         # A save may have crossed the load.
         walked = self._walk().items()
         self._known = {path: stamp if stamp[0] < began else _UNSURE for path, stamp in walked}
 
     def _reload(self) -> None:
-        tried = self._walk()
+        tried, began = self._walk(), time.thread_time()
         try:
             self._load(self.project.file)
         except Exception as error:  # noqa: BLE001 - whatever it is, the last good policy holds
             # Closing a file leaves no mark on it.
             self._known = {} if isinstance(error, StillWritten) else tried
+            # The fault may be in a file that the last good policy does not know of.
+            pause = max(_RETRY_INTERVAL, (time.thread_time() - began) / _MAX_LOAD)
+            self._next_retry = time.monotonic() + pause
             self._fail(error)
 
     def _fail(self, error: Exception) -> None:
@@ -103,6 +108,8 @@ class Reloader:
 
     def _has_changed(self) -> bool:
         """The profiles are looked at every time, however long the walk of the skills takes."""
+        if time.monotonic() >= self._next_retry:
+            return True
         folders = tuple(os.path.join(folder, "") for folder in self.project.config.agent_dirs)
         agent_files = (path for path in self._known if path.startswith(folders))
         paths = (*self._roots(), *agent_files)

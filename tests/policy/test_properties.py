@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatelist import AgentSpec, Project, Verdict, match_any, resolve_tools
+from gatelist.analysis.proof.automaton import Automaton
 from gatelist.config.loader import parse_config
-from gatelist.policy.automaton import Automaton
 from gatelist.policy.patterns import Patterns
 from tests.policy import reference
 

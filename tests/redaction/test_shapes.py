@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from gatelist.redaction.finder import Finder
 from gatelist.redaction.shapes import LEADS, find_tokens, may_hold_token
-from gatelist.redaction.sieve import Sieve
 from gatelist.state.audit.redact import MASK, mask
 
 MIXED, HEX = "aB3" * 20, "0f" * 32
@@ -44,7 +44,11 @@ def test_every_lead_has_an_example():
 
 @pytest.mark.parametrize(("name", "token"), EXAMPLES)
 def test_a_token_is_found_whole_and_kept_out_of_the_log(name, token):
-    for before in ("", "é😀 ", "word " * 3276):  # the last puts it across two of the sieve's blocks
+    for before in (
+        "",
+        "é😀 ",
+        "word " * 3276,
+    ):  # the last puts it across two blocks
         text = f"{before}{token} and more"
         assert [*find_tokens(text)] == [(len(before), len(before) + len(token), name)]
     assert may_hold_token(token)
@@ -59,7 +63,7 @@ def test_what_only_looks_like_a_token_is_left(text):
     assert [*find_tokens(text)] == []
 
 
-def test_the_sieve_finds_what_a_plain_search_does():
+def test_the_finder_finds_what_a_plain_search_does():
     chance = random.Random(7)
     for _ in range(20):
         text = "".join(chance.choices("ab?é", k=chance.choice([30, 16_390, 40_000])))
@@ -67,7 +71,7 @@ def test_the_sieve_finds_what_a_plain_search_does():
         strings = {text[at : at + chance.choice([3, 8, 32, 70])] for at in starts}
         expected = [(at, s) for s in strings for at in range(len(text)) if text.startswith(s, at)]
 
-        found = [*Sieve(strings).find(text)]
+        found = [*Finder(strings).find(text)]
 
         assert sorted(found) == sorted(expected)
         assert [at for at, _ in found] == sorted(at for at, _ in found)

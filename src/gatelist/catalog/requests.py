@@ -6,7 +6,7 @@ from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from gatelist.config.loader import shown_name
+from gatelist.config.locations import shown_name
 from gatelist.inventory.skills import SKILL_FILE
 from gatelist.policy.arguments import Arguments
 from gatelist.policy.decision import Cause, Decision

@@ -7,9 +7,12 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gatelist.catalog import apps, uris
+from gatelist.config.documents import Document
+from gatelist.inventory.skills import name_and_category
 from gatelist.mcp.server import Server
 from gatelist.mcp.wire import SKILLS_EXTENSION, Json, object_at
 from gatelist.policy.decision import STRICTNESS, Decision
+from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import resource_key
 from gatelist.policy.policy import Policy
 from gatelist.policy.request import Request
@@ -75,12 +78,13 @@ class ResourceGate:
 
     def _skill(self, folder: str, uri: str) -> Request:
         """Its name is its folder's path. A local skill of that name lends it nothing."""
-        header = self._headers.get(folder, {})
-        holders = (header, object_at(header, "metadata"), object_at(header, "metadata", "hermes"))
-        category = next(filter(None, (holder.get("category") for holder in holders)), "")
-        facts = (str(header.get("name", "")), str(category))
         name = folder.partition(":")[2].strip("/")
-        return Request(f"skills:{name}", {"uri": uri}, skill=facts)
+        request = Request(f"skills:{name}", {"uri": uri}, skill=("", ""))
+        try:
+            header = Document(self._headers.get(folder, {}), folder, {})
+            return request._replace(skill=name_and_category(header))
+        except ConfigError as error:
+            return request.refused(f"the skill does not load: {error}")
 
     def _strictness(self, request: Request) -> int:
         return STRICTNESS[self._policy.answer(request).verdict]

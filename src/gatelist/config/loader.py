@@ -10,9 +10,7 @@ from gatelist.config.checkouts import Worktree, worktree_at
 from gatelist.config.clones import IN_REPOSITORY, file_in_this_clone
 from gatelist.config.documents import Document, Problem, parse_yaml, read_document
 from gatelist.config.includes import Merged, Part, read_filled, with_includes
-from gatelist.config.locations import Reader
-from gatelist.config.locations import anchored as anchored
-from gatelist.config.locations import shown_name as shown_name
+from gatelist.config.locations import Reader, anchored, shown_name
 from gatelist.config.presets import Presets
 from gatelist.config.schema import AGENT_FILE
 from gatelist.policy.errors import ConfigError, suggest

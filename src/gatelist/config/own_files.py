@@ -12,7 +12,8 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from gatelist.config.binding import outer_files
-from gatelist.config.loader import POLICY_FILE, Config, anchored
+from gatelist.config.loader import POLICY_FILE, Config
+from gatelist.config.locations import anchored
 from gatelist.policy.profile import Profile
 from gatelist.policy.surroundings import OwnFiles
 
@@ -20,6 +21,7 @@ LOCK_FILE = "gatelist.lock"
 
 # A hook runs in the root, so a folder that it computes is taken to be that.
 _ROOT = r"(?:\$\{?(?:PWD|\w+_PROJECT_DIR)\b(?::-[^}]*)?\}?|\$\([^()]*\)(?=\"?/)|`[^`]*`(?=\"?/))"
+SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
 def _in(folder: str, names: str) -> list[str]:
@@ -172,6 +174,6 @@ def hook_scripts(command: str, root: Path) -> list[Path]:
             elif previous == "-m":
                 module = folder.joinpath(*part.split("."))
                 scripts += [module, module.with_name(f"{module.name}.py")]
-            elif os.path.isfile(path) or re.search(r"\.(sh|py|js|mjs|ts|rb|pl)$", part):
+            elif os.path.isfile(path) or part.endswith(SCRIPT_ENDINGS):
                 scripts.append(path)
     return scripts

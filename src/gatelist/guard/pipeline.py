@@ -176,11 +176,12 @@ class _Stages:
         for part in self._parts:
             if part.decision.allowed:
                 continue
-            question = (part.decision.source, repr(part.request.arguments))
-            if part.request.implied and question in asked:
+            arguments, trail = repr(part.request.arguments), part.decision.trail
+            questions = {(step.source, arguments) for step in trail if step.verdict is Verdict.ASK}
+            if part.request.implied and questions <= asked:
                 part.overrule(Cause.APPROVAL, Verdict.ALLOW, "It has been asked about already.")
                 continue
-            asked.add(question)
+            asked |= questions
             yield from self._ask(part)
             if self.ended:
                 return

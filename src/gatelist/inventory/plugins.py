@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gatelist.config.documents import Document, read_document
-from gatelist.config.loader import Config, anchored, shown_name
+from gatelist.config.loader import Config
+from gatelist.config.locations import anchored, shown_name
 from gatelist.config.servers import ServerSpec, is_switched_on
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.profile import DEFAULT_HOOK_TIMEOUT

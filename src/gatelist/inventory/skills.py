@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gatelist.config.documents import Document, Problem, read_text
-from gatelist.config.loader import shown_name
+from gatelist.config.locations import shown_name
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.shape import FLAG
 from gatelist.policy.surroundings import SkillFacts
@@ -240,17 +240,23 @@ def _read(found: _Found, shown: str) -> Skill:
     if found.too_deep:
         raise ConfigError(f"a skill is at most {MAX_DEPTH} folders deep.", f"{shown}:1")
     header, body = read_frontmatter(read_text(found.real_file, shown), shown)
-    categories = (_text_at(header, place) for place in _CATEGORY_PLACES)
+    declared_name, category = name_and_category(header)
     description = header.value.get("description")
     return Skill(
         name=found.name,
         description=_prose(description),
-        category=next(filter(None, categories), SkillFacts.from_name(found.name).category),
-        declared_name=_text_at(header, ("name",)),
+        category=category or SkillFacts.from_name(found.name).category,
+        declared_name=declared_name,
         folder=Path(found.folder),
         body=body.strip(),
         for_people=_is_for_people(header),
     )
+
+
+def name_and_category(header: Document) -> tuple[str, str]:
+    """As the frontmatter declares them, or empty. Raises ConfigError."""
+    categories = (_text_at(header, place) for place in _CATEGORY_PLACES)
+    return _text_at(header, ("name",)), next(filter(None, categories), "")
 
 
 def _is_for_people(header: Document) -> bool:

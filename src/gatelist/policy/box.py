@@ -185,10 +185,10 @@ class Box:
     ) -> Closure | None:
         for layer, key, rules in groups:
             rule = next((each for each in rules if self._covers(each, path)), None)
-            if rule is None or (verdict := _verdict(layer, key, rule)) is Verdict.ALLOW:
+            if rule is None or (verdict := layer.verdict_of(rule, key)) is Verdict.ALLOW:
                 continue
             if verdict is Verdict.ASK and (
-                approved or (not rule.paths and f"{layer.label}: {rule}" in self.approved.rules)
+                approved or (not rule.paths and layer.rule_id(rule) in self.approved.rules)
             ):
                 continue
             if spared and self._covers(rule, f"/{ANY_NAME}"):
@@ -283,14 +283,6 @@ def _sharing(layer: Profile, access: str) -> str:
     return f"To open it to programs, add it to sandbox.share.{access} in {layer.label}."
 
 
-def _verdict(layer: Profile, key: str, rule: Rule) -> Verdict:
-    if rule.action is not Verdict.ASK:
-        return rule.action
-    if layer.mode == "bypass" or (layer.mode == "accept_edits" and key in EDIT_KEYS):
-        return Verdict.ALLOW
-    return Verdict.DENY if layer.mode == "dont_ask" else Verdict.ASK
-
-
 def _path_rules(layers: Iterable[Profile], key: str) -> Iterator[_PathRules]:
     for layer in layers:
         rules: list[Rule] = []
@@ -300,10 +292,10 @@ def _path_rules(layers: Iterable[Profile], key: str) -> Iterator[_PathRules]:
             elif not rule.conditional:
                 # With no opening before it, a deny takes the tool away and names no path.
                 opened = any(each.action is not Verdict.DENY for each in rules)
-                if opened or (key != BASH and _verdict(layer, key, rule) is Verdict.ASK):
+                if opened or (key != BASH and layer.verdict_of(rule, key) is Verdict.ASK):
                     rules.append(rule)
                 break
-        if any(_verdict(layer, key, rule) is not Verdict.ALLOW for rule in rules):
+        if any(layer.verdict_of(rule, key) is not Verdict.ALLOW for rule in rules):
             yield _PathRules(layer, key, rules)
 
 

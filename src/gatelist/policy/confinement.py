@@ -119,7 +119,7 @@ def _listed(layer: Profile, key: str) -> Iterator[Sieve]:
 def _by_host_rules(layer: Profile) -> Iterator[Sieve]:
     entries: list[tuple[Sequence[str], Closure | None]] = []
     for rule in layer.rules_on(BASH):
-        denies = rule.action is Verdict.DENY or (rule.restricts and layer.mode == "dont_ask")
+        denies = layer.verdict_of(rule, BASH) is Verdict.DENY
         closure = Closure(rule.reason, rule.source, "To open it, change that rule.")
         if not rule.conditional:
             # After allows on hosts, it makes them an allow-list.

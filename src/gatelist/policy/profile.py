@@ -202,17 +202,32 @@ class Profile:
             for entry in (*share.get("read", ()), *share.get("write", ()))
         )
 
+    def lifts_asks(self, key: str) -> bool:
+        """Whether its mode allows what its rules ask about."""
+        return self.mode == "bypass" or (self.mode == "accept_edits" and key in EDIT_KEYS)
+
+    def verdict_of(self, rule: Rule, key: str) -> Verdict:
+        """One of its rules' action, under its mode."""
+        if rule.action is not Verdict.ASK:
+            return rule.action
+        if self.lifts_asks(key):
+            return Verdict.ALLOW
+        return Verdict.DENY if self.mode == "dont_ask" else Verdict.ASK
+
+    def rule_id(self, rule: Rule) -> str:
+        return f"{self.label}: {rule}"
+
     def _step(self, item: Item, subject: str, finding: _Finding, path: str | None = None) -> Step:
         verdict, reason, source, cause, rule = finding
         rule_id = ""
         if verdict is Verdict.ASK and self.mode == "dont_ask":
             verdict, reason = Verdict.DENY, f"{reason} (dont_ask mode)"
         elif verdict is Verdict.ASK and rule:
-            if self.mode == "bypass" or (self.mode == "accept_edits" and item.key in EDIT_KEYS):
+            if self.lifts_asks(item.key):
                 verdict, reason = Verdict.ALLOW, f"{self.mode} mode lifts the ask on {rule}"
                 source = self.locate("permission_mode")
             else:
-                rule_id = f"{self.label}: {rule}"
+                rule_id = self.rule_id(rule)
         is_named = path and verdict is Verdict.ASK and cause is not Cause.DOUBT
         opens = (path, item.key in EDIT_KEYS) if path and is_named else None
         return Step(self.label, subject, verdict, reason, source, rule_id, cause, opens)

@@ -15,7 +15,7 @@ from gatelist.policy.patterns import match_any
 from gatelist.policy.policy import Policy
 from gatelist.project import Project
 from gatelist.redaction import shapes
-from gatelist.redaction.sieve import Sieve
+from gatelist.redaction.finder import Finder
 from gatelist.redaction.values import MIN_LENGTH, secrets_in, settings_in
 
 _MASK_START = "[redacted:"
@@ -42,7 +42,7 @@ class Redactor:
         self._servers = project.servers_of(policy.agent).values()
         self._stamps: list[_Stamp] | None = None
         self._owner = project.root, policy.agent
-        self._sought: tuple[Mapping[str, str] | None, Sieve] = None, Sieve(())
+        self._sought: tuple[Mapping[str, str] | None, Finder] = None, Finder(())
         self._watched = [
             *self._files,
             *(os.fspath(p) for each in self._servers for p in each.env_paths()),
@@ -104,11 +104,11 @@ class Redactor:
         return self._walk(value)
 
     def _masked(self, text: str) -> str:
-        names, (sieved, sieve) = self._names, self._sought
-        if sieved is not names:
-            sieve = Sieve([*names, *(shapes.LEADS if self._known else ())])
-            self._sought = names, sieve
-        if not (places := [*sieve.find(text)]):
+        names, (sought, finder) = self._names, self._sought
+        if sought is not names:
+            finder = Finder([*names, *(shapes.LEADS if self._known else ())])
+            self._sought = names, finder
+        if not (places := [*finder.find(text)]):
             return text
         found = [(at, at + len(each), names[each]) for at, each in places if each in names]
         if self._known:
@@ -150,4 +150,6 @@ def _stamp(path: str) -> _Stamp:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError as error:
+        raise GatelistError(f"{os.path.basename(path)} cannot be read: {error.strerror}.") from None
     return status.st_ctime_ns, status.st_ino, status.st_size

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gatelist.redaction.sieve import Sieve
+    from gatelist.redaction.finder import Finder
 
 SECRET_WORDS = (
     "passw|passphrase|secret|token(?!s|iz)|api.?key|access.?key|private.?key|credential"
@@ -64,17 +64,17 @@ _SEARCHED = 4096
 
 
 def may_hold_token(text: str) -> bool:
-    """For a short text, in a process that would rather not load the sieve."""
+    """For a short text, in a process that would rather not load the finder."""
     return len(text) >= _SHORTEST and any(map(text.__contains__, LEADS))
 
 
 def find_tokens(text: str) -> Iterator[tuple[int, int, str]]:
     """The start, end and name of each."""
-    return tokens_at(text, _sieve().find(text))
+    return tokens_at(text, _finder().find(text))
 
 
 def tokens_at(text: str, places: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int, str]]:
-    """The same, for a caller whose own sieve has looked for the `LEADS`, among other strings."""
+    """The same, for a caller whose own finder has looked for the `LEADS`, among other strings."""
     read_up_to: dict[str, int] = {}
     for start, lead in places:
         if lead not in LEADS or start < read_up_to.get(lead, 0):
@@ -105,7 +105,7 @@ def _pattern(lead: str) -> re.Pattern[str]:
 
 
 @cache
-def _sieve() -> "Sieve":
-    from gatelist.redaction.sieve import Sieve
+def _finder() -> "Finder":
+    from gatelist.redaction.finder import Finder
 
-    return Sieve(LEADS)
+    return Finder(LEADS)

@@ -1,3 +1,3 @@
-"""What outlasts a process: the audit log, asks, approvals and tokens."""
+"""What outlasts a process: the audit log, asks, approvals, tokens, counts, stops and trust."""
 
 DATABASE_FILE = "state.db"

@@ -13,13 +13,12 @@ from typing import NamedTuple
 
 from gatelist.config.binding import outer_files
 from gatelist.config.loader import Config
-from gatelist.config.own_files import hook_scripts, state_dir
+from gatelist.config.own_files import SCRIPT_ENDINGS, hook_scripts, state_dir
 from gatelist.policy.surroundings import Hook
 from gatelist.project import Project
 from gatelist.saving import save
 
 VERSION = 1
-_SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
 class OwnCommands(NamedTuple):
@@ -74,7 +73,7 @@ class OwnCommands(NamedTuple):
         for named in hook_scripts(command, self.folder):
             path = named.resolve()
             is_own = path.is_relative_to(self.folder) or path.is_relative_to(self.root)
-            is_script = path.suffix in _SCRIPT_ENDINGS or os.access(path, os.X_OK)
+            is_script = path.suffix in SCRIPT_ENDINGS or os.access(path, os.X_OK)
             if is_own and is_script and path.is_file():
                 with path.open("rb") as file:
                     yield file_digest(file, "sha256").hexdigest()

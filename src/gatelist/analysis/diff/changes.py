@@ -9,7 +9,8 @@ from typing import NamedTuple
 from gatelist.analysis.diff.versions import Version
 from gatelist.analysis.proof.names import has_plugin
 from gatelist.catalog.pins import read_lock
-from gatelist.config.loader import DEFAULT_SKILL_DIR, anchored
+from gatelist.config.loader import DEFAULT_SKILL_DIR
+from gatelist.config.locations import anchored
 from gatelist.config.own_files import hook_scripts
 from gatelist.config.servers import ServerSpec
 from gatelist.policy.patterns import is_literal

@@ -19,10 +19,10 @@ from gatelist.config.loader import (
     DEFAULT_AGENT_DIR,
     DEFAULT_SKILL_DIR,
     POLICY_FILE,
-    anchored,
     find_policy_file,
     load_config,
 )
+from gatelist.config.locations import anchored
 from gatelist.config.own_files import LOCK_FILE, hook_scripts
 from gatelist.config.schema import PROJECT
 from gatelist.policy.errors import ConfigError, GatelistError

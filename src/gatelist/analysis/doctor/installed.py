@@ -7,7 +7,7 @@ from gatelist.analysis.findings import Finding, grouped
 from gatelist.analysis.survey import wanted_servers
 from gatelist.catalog import pins
 from gatelist.catalog.view import AgentView
-from gatelist.config.loader import shown_name
+from gatelist.config.locations import shown_name
 from gatelist.config.servers import ServerSpec
 from gatelist.inventory.skills import SKILL_FILE
 from gatelist.mcp.pool import Pool

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
+from gatelist.analysis.proof.automaton import Automaton
 from gatelist.analysis.proof.conditions import COMMAND, COMPLETIONS, HOST, SPELLINGS, UNPREFIXED
 from gatelist.analysis.proof.formulas import Text
 from gatelist.analysis.proof.names import CATEGORY, DECLARED_NAME, Names
@@ -17,7 +18,6 @@ from gatelist.analysis.proof.solver import Solution
 from gatelist.analysis.proof.values import Argument
 from gatelist.analysis.proof.verdicts import Model
 from gatelist.policy.arguments import Arguments
-from gatelist.policy.automaton import Automaton
 from gatelist.policy.decision import Decision
 from gatelist.policy.patterns import tokens
 from gatelist.policy.policy import Policy

@@ -129,7 +129,7 @@ class Model:
 
             return self.formulas.all_of(reached, self._first(rules, decides))
 
-        lifts = profile.mode == "bypass" or (profile.mode == "accept_edits" and key in EDIT_KEYS)
+        lifts = profile.lifts_asks(key)
         return self._in_mode(profile, constant(lifts), stops(_denies), FALSE, stops(_restricts))
 
     def rules(

@@ -12,7 +12,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from gatelist.policy.automaton import Automaton
+from gatelist.analysis.proof.automaton import Automaton
 from gatelist.policy.patterns import literal_prefix, tokens
 
 # No token but a star reads it, as with a word that a shell computes.

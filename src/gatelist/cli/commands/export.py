@@ -8,7 +8,7 @@ from gatelist.cli.exits import OK
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.clients.exporters.exporting import WRITERS, AgentFile, agent_files, write_files
 from gatelist.clients.exporters.exposure import list_tools
-from gatelist.config.loader import shown_name
+from gatelist.config.locations import shown_name
 from gatelist.policy.errors import ConfigError
 from gatelist.project import Project
 

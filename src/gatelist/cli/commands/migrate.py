@@ -5,7 +5,8 @@ from difflib import unified_diff
 
 from gatelist.cli.exits import OK
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable
-from gatelist.config.loader import find_policy_file, load_config, shown_name
+from gatelist.config.loader import find_policy_file, load_config
+from gatelist.config.locations import shown_name
 from gatelist.config.migration import plan_migrations
 
 

@@ -26,7 +26,8 @@ from gatelist.clients.install.skill_dirs import KEY, with_skill_dirs
 from gatelist.clients.install.trial import why_it_does_not_deny
 from gatelist.clients.names import GATEWAY
 from gatelist.config.clones import name_in_every_clone
-from gatelist.config.loader import DEFAULT_SKILL_DIR, anchored
+from gatelist.config.loader import DEFAULT_SKILL_DIR
+from gatelist.config.locations import anchored
 from gatelist.config.own_files import state_home
 from gatelist.policy.errors import ConfigError, GatelistError
 from gatelist.policy.lists import Place

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from gatelist.clients.install import jsonc
 from gatelist.config.documents import Document, parse_json, read_text
-from gatelist.config.loader import anchored
+from gatelist.config.locations import anchored
 from gatelist.config.toml_reader import read_toml
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.lists import Place

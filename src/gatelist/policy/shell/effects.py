@@ -69,7 +69,9 @@ class Effects:
             # What a bare `*` brings in is not singled out for change.
             if role == "any" and (takes_all or not _is_star(text)):
                 self.changes += map(self._place.path, paths_in(text, self._place))
-        if usage.program.operands[-1] == "target" and not usage.texts("write"):
+        # An option may have given the target another role, as in `install -d`.
+        is_recast = usage.texts("write") and not usage.texts("target", "into")
+        if usage.program.operands[-1] == "target" and not is_recast:
             self._copy(usage._replace(uses=uses))
 
     def _unless_remote(self, use: Use) -> Use:

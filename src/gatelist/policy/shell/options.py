@@ -1,6 +1,6 @@
 """Tells a program's options from its operands, in the manner of getopt."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 
@@ -8,11 +8,13 @@ class Options(NamedTuple):
     # Each option with its value, which is empty for a flag.
     given: list[tuple[str, str]]
     operands: list[str]
+    # The program's own names, none of which is another cut short.
+    whole: Container[str] = ()
 
     def values(self, names: str) -> list[str]:
         """The values of the options that `names` lists, with spaces between."""
         listed = names.split()
-        return [value for name, value in self.given if _is_among(name, listed)]
+        return [value for name, value in self.given if _is_among(name, listed, self.whole)]
 
     def has(self, names: str) -> bool:
         return bool(self.values(names))
@@ -24,7 +26,7 @@ def read_options(arguments: Sequence[str], valued: str = "", *, anywhere: bool =
     Options end at the first operand, unless they may stand `anywhere`.
     """
     listed = valued.split()
-    options = Options([], [])
+    options = Options([], [], listed)
     remaining = iter(arguments)
     for argument in remaining:
         if argument == "--":
@@ -55,9 +57,9 @@ def _spelled_out(argument: str, valued: list[str]) -> tuple[list[tuple[str, str]
     return list(given), False
 
 
-def _is_among(name: str, listed: list[str]) -> bool:
-    # A long option may be cut short.
-    return name in listed or (len(name) > 2 and any(full.startswith(name) for full in listed))
+def _is_among(name: str, listed: list[str], whole: Container[str] = ()) -> bool:
+    may_be_cut_short = len(name) > 2 and name not in whole
+    return name in listed or (may_be_cut_short and any(full.startswith(name) for full in listed))
 
 
 def program(name: str) -> str:

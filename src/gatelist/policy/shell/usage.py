@@ -71,7 +71,7 @@ class _Reading:
             self._at += 1
             self._read(arguments[self._at - 1])
         self._end_stretch()
-        options = Options(self._given, [word for word, _ in self._operands])
+        options = Options(self._given, [word for word, _ in self._operands], self._program.options)
         uses = self._switched([*self._values, *self._operand_uses(options)], options)
         rest = [word for n, word in enumerate(arguments) if n not in self._subcommands]
         return Usage(self._program, uses, options, tuple(self._stretches), self._starts, rest)

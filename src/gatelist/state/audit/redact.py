@@ -23,7 +23,7 @@ _JUDGED_NAME = (
 )
 # Nearly all text has none of these, and is spared the patterns below and their compilation.
 _HINT = re.compile(
-    r"pass|pwd|secret|token|key|cred|cookie|auth|bearer|basic|sig|://| -[up]|--user"
+    r"pass|pwd|secret|token|key|cred|cookie|auth|bearer|basic|sig|://| -[up]|-user"
     r"|sk-|gh._|xox|eyj|begin"
 )
 # A value ends where a command could begin, so that the mask does not hide what was run.

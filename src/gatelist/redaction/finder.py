@@ -9,7 +9,7 @@ _BLOCK = 16_384
 _HEAD = 32
 
 
-class Sieve:
+class Finder:
     def __init__(self, strings: Iterable[str]) -> None:
         self._strings = [*dict.fromkeys(strings)]
         heads = [_bytes(each[:_HEAD]) for each in self._strings]

@@ -136,10 +136,17 @@ class Claude(RealClient):
 
 class Codex(RealClient):
     name = "codex"
-    command = (
-        *("codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust"),
-        *("-c", 'mcp_servers.gatelist.default_tools_approval_mode="approve"'),
-    )
+    command = ("codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust")
+
+    def run(self, *arguments, **options):
+        # Codex refuses a setting for a server that no file defines.
+        wired = any(
+            (each / ".codex/config.toml").exists() for each in (self.root, self.root.parent)
+        )
+        approves = ("-c", 'mcp_servers.gatelist.default_tools_approval_mode="approve"')
+        if wired and approves[1] not in self.command:
+            self.command += approves
+        return super().run(*arguments, **options)
 
     def configure(self):
         self.write_home(

@@ -88,6 +88,8 @@ def seam_pieces(binding: Binding) -> Iterator[Piece]:
     if binding.client == "gemini":
         name = f"{folder}/policies/gatelist.toml"
         table = f'toolName = "run_shell_command"\ncommandPrefix = "{" ".join(LEAD_IN)}"\n'
+        # In `yolo` mode it needs no rule, and one would have it ask at every redirection.
+        table += 'modes = ["default", "autoEdit", "plan"]\n'
         yield OwnFile(name, f'{heading}[[rule]]\n{table}decision = "allow"\npriority = 999\n')
         if binding.form.is_in_project:
             # It reads a project's policies only from this list, which takes the user's place.

@@ -186,3 +186,22 @@ async def test_a_secret_in_a_result_does_not_reach_the_model(run, model, write, 
     assert await run("agents: {clerk: {redact: {files: [keys]}}}")
     assert "[redacted:MY_TOKEN]" in model.requests[-1].text
     assert "value-of-the-token" not in model.requests[-1].text
+
+
+def test_langchain_masks_the_messages_of_every_command(world, write):
+    tools = pytest.importorskip("langchain_core.tools")
+    from langchain.agents.middleware import ToolCallRequest
+    from langgraph.types import Command
+
+    from gatelist.adapters.langchain import Gatelist
+
+    write("keys", "MY_TOKEN=value-of-the-token")
+    world.build("agents: {clerk: {redact: {files: [keys]}}}")
+    message = {"role": "tool", "content": "value-of-the-token", "tool_call_id": "1"}
+    commands = [Command(update={"messages": [{**message}]}) for _ in range(2)]
+    call = {"name": "read", "args": {"path": "a"}, "id": "1"}
+    request = ToolCallRequest(call, tools.tool("read")(drivers.read), {}, None)
+
+    result = Gatelist("clerk").wrap_tool_call(request, lambda _: commands)
+
+    assert [each.update["messages"][0]["content"] for each in result] == ["[redacted:MY_TOKEN]"] * 2

@@ -128,6 +128,7 @@ def test_an_edit_that_uncovers_a_links_target_is_wider(write, tmp_path, commit, 
         ("gemini", ".gemini/settings.json", "--timeout", "--default-agent b --timeout"),
         ("opencode", ".opencode/plugins/gatelist.js", "await judge", "void "),
         ("opencode", "opencode.json", '"type"', '"enabled": false, "type"'),
+        ("claude", ".claude/settings.json", " gatelist hook", " ./tools/gatelist hook"),
     ],
 )
 def test_weakened_wiring_is_wider(cli, write, tmp_path, commit, diff, client, file, old, new):

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.chat.client import connected, serving
-from tests.mcp.fixtures import RawServer
+from tests.mcp.fixtures import RawServer, tool
 from tests.services import eventually
 from tests.surfaces import shop
 
@@ -218,3 +218,22 @@ def test_a_tool_on_demand_is_found_and_called_and_its_result_redacted(
     assert "disabled" in erased
     assert frames.verdicts[1:] == [("mcp:s/add_note", "allow"), ("mcp:s/erase_note", "deny")]
     assert [row["arguments"] for row in audit()] == [{"n": 1}] * 2
+
+
+def test_the_model_gets_no_secret_of_a_servers_lists_and_no_tool_of_its_page(
+    start, model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MY_TOKEN", "value-of-the-token")
+    told = "Notes, with value-of-the-token"
+    tools = [tool(name, description=told) for name in ("listed", "found")]
+    tools.append(tool("page", _meta={"ui": {"visibility": ["app"]}}))
+    server = RawServer(tmp_path, "s", tools=tools, instructions=told)
+    profile = {"mcp": {"on_demand": ["s/found"]}, "redact": {"env": ["MY_*"]}}
+    calls = [("search_tools", {"query": "notes"}), ("call_tool", {"name": "s__page"})]
+    model.play([*({"tool": name, "args": args} for name, args in calls), {"text": "done"}])
+    start(
+        f"servers: {json.dumps({'s': server.entry()})}\nagents: {json.dumps({'a': profile})}"
+    ).chat("a")
+    assert model.requests[-1].text.count("Notes, with [redacted:MY_TOKEN]") == 4
+    assert "value-of-the-token" not in model.requests[-1].text
+    assert not server.seen("tools/call")

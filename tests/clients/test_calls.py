@@ -159,6 +159,19 @@ def test_patch_is_judged_on_each_file(lines, hook):
     assert hook("codex", "Bash", {"command": f"apply_patch <<'E'\n{text}\nE"}).verdict == "deny"
 
 
+def test_patch_in_a_shell_is_judged_where_the_line_has_moved(hook, write):
+    rule = "{pattern: '*', when: {path: open/new}, action: deny}"
+    write("gatelist.yaml", f"{{default_agent: dev, agents: {{dev: {{rules: [{rule}]}}}}}}")
+    line = f"apply_patch <<'E'\n{patch('*** Add File: new')}\nE"
+    assert hook("codex", "Bash", {"command": line}).verdict == "allow"
+    assert hook("codex", "Bash", {"command": f"cd open && {line}"}).verdict == "deny"
+
+
+def test_search_for_a_patchs_first_line_is_no_patch(hook):
+    line = "grep -F '*** Begin Patch' apply_patch.py"
+    assert hook("codex", "Bash", {"command": line}).verdict == "allow"
+
+
 def test_patch_logs_each_file_and_needs_write_to_create_one(hook, tmp_path):
     update, add = "*** Update File: open/key", "*** Add File: open/new"
     assert hook("codex", "apply_patch", {"input": patch(update, add)}).verdict == "allow"

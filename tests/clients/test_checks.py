@@ -85,6 +85,13 @@ def test_broken_wiring_is_reported(client, name, old, new, words, install, findi
     assert words in "\n".join(findings())
 
 
+def test_a_steering_variable_is_reported_with_no_gateway(install, findings, tmp_path):
+    install("claude")
+    edit(tmp_path / CLAUDE, '{\n  "hooks"', '{"env": {"GATELIST_AGENT": "x"}, "hooks"')
+    (tmp_path / ".mcp.json").unlink()
+    assert "GATELIST_AGENT, which steers" in "\n".join(findings())
+
+
 def test_deleted_wiring_is_an_error(install, findings, tmp_path):
     install("gemini")
     (tmp_path / ".gemini/settings.json").unlink()

@@ -222,3 +222,14 @@ def test_the_rollout_page_leads_from_observe_to_ci(fresh):
         False,
     ]
     assert [fresh.gatelist(*words).returncode for words in in_ci] == [0, 0, 0]
+
+
+def test_a_sub_agent_named_developer_does_not_become_the_main_agent(fresh):
+    agent = "---\nname: developer\ndescription: d\ntools: Read\n---\nGo."
+    fresh.write(".claude/agents/developer.md", agent)
+    assert fresh.gatelist("init", "--install", "claude").returncode == 0
+    project = Project.load(fresh.root)
+    assert project.policy("developer").decide("tools:bash").denied
+    main = project.policy(project.default_agent)
+    assert main.decide("tools:bash", {"command": "touch other"}).allowed
+    assert main.decide("tools:bash", {"command": "touch denied"}).denied

@@ -100,6 +100,8 @@ def test_doctor_names_on_demand_for_a_long_list_and_show_gives_the_saving(policy
     before = json.loads(cli("show", "--json").stdout)["context"]["a"]
     assert "mcp:big 130/130" in cli("show").stdout
     assert "tool_129" in cli("show", "--only", "mcp:big/*").stdout
+    cells = json.loads(cli("show", "--json", "--only", "*/tool_129").stdout)["agents"]
+    assert {key for each in cells.values() for key in each} == {"mcp:big/tool_129"}
     policy(many, mcp={"on_demand": ["*"]})
     assert "on_demand" not in cli("doctor").stdout
     after = json.loads(cli("show", "--json").stdout)["context"]["a"]

@@ -85,8 +85,9 @@ def test_skill_that_a_server_serves_is_gated_in_every_spelling(server, policy, c
 
 def test_served_skill_has_the_category_of_its_own_frontmatter(server, policy, connect):
     listed = [
-        served("lint", metadata={"category": "review"}),
-        served("review/ship", category="ops"),
+        served("lint", metadata={"category": ["review"]}),
+        served("review/ship", category=["ops"]),
+        served("review/odd", category=["ops", "review"]),
     ]
     policy(server("library", skills=[*listed, served("plain")]), skills={"categories": ["review"]})
     client = connect()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 
 import pytest
@@ -217,3 +218,22 @@ async def test_an_edit_may_keep_a_mask_that_the_file_has_but_add_none(team, writ
     assert not await check(
         guard, "tools:write", {"path": "conf", "content": "t = [redacted:MY_TOKEN]"}
     )
+
+
+@pytest.mark.parametrize("tool", ["grep", "bash"])
+async def test_no_part_of_a_secret_is_left_where_output_is_cut(team, write, monkeypatch, tool):
+    monkeypatch.setenv("MY_TOKEN", "value-of-the-token")
+    guard = guard_for(team(a={"redact": {"env": ["*_TOKEN"]}}), "a")
+    for shift in ("", " " * 9):
+        write("long", shift + "value-of-the-token " * 20_000)
+        arguments = {"command": "cat long"} if tool == "bash" else {"pattern": "of", "path": "long"}
+        _, result = await call_native(guard, tool, arguments)
+        assert "[redacted:MY_TOKEN]" in result.text
+        assert not re.search("val|ken", result.text)
+
+
+def test_a_file_of_secrets_that_cannot_be_reached_refuses_calls_but_not_lists(team, tmp_path):
+    guard = guard_for(team(a={"redact": {"files": ["keys"]}}), "a")
+    (tmp_path / "keys").symlink_to("keys")
+    assert not passes(guard)
+    assert guard.builder.scrubbed_listing(["a description"]) == ["a description"]

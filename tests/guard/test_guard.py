@@ -212,3 +212,16 @@ print({"asyncio", "sqlalchemy"} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", script, project.file], text=True)
     assert output.split() == ["allow", "deny", "ask", "set()"]
+
+
+async def test_an_implied_request_is_asked_about_where_it_meets_a_further_rule(load):
+    project = load("""
+        ceiling: {rules: [{pattern: "tools:*", when: {path: conf/}, action: ask}]}
+        agents: {dev: {rules: [{pattern: "tools:edit", when: {path: conf/prod}, action: ask}]}}
+    """)
+    guard, asker = guard_of(project), answering(True, "conversation")
+    for path, asks in (("conf/dev", 1), ("conf/test", 1), ("conf/prod", 2)):
+        write = Request("tools:write", {"path": path})
+        passage = guard.begin([write, write._replace(key="tools:edit", implied=True)])
+        assert (await passage.settled(asker)).allowed
+        assert len(asker.asks) == asks

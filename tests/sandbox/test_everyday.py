@@ -56,7 +56,9 @@ def test_a_branch_can_be_set_to_track_another(clone):
     assert tracked.split() == ["origin/mine", "origin/far"]
 
 
-@pytest.mark.parametrize("line", ["git switch far", "git pull origin far", "git merge far"])
+@pytest.mark.parametrize(
+    "line", ["git switch far", "git switch -m far", "git pull origin far", "git merge far"]
+)
 def test_a_move_that_would_change_a_protected_file_is_left_to_a_person(clone, line):
     clone.bare(
         "git switch -q far; echo '#' >> gatelist.yaml; echo x > a; git add -A; git commit -qm far\n"

@@ -177,3 +177,18 @@ def test_a_box_spares_the_question_about_a_redirection_beside_rules_on_commands(
 def test_the_search_for_names_covers_a_further_policys_folder():
     search = plan_search([(".env", ["/work/b"]), ("*.pem", ["/home/me"])], ["/work/a"], "/home/me")
     assert search.names == {"/work/a": {".env", "*.pem"}, "/work/b": {".env"}}
+
+
+@pytest.mark.parametrize("name", ["command", "cmd"])
+def test_no_further_argument_keeps_a_line_out_of_its_box(world, cli, name):
+    call = {"tool_name": "run_shell_command", "tool_input": {name: "ls", "chars": ""}}
+    event = json.dumps({"cwd": str(world.root), "hook_event_name": "BeforeTool", **call})
+    done = cli("hook", "gemini", "--agent", "dev", stdin=event, cwd=world.root)
+    assert json.loads(done.stdout)["hookSpecificOutput"]["tool_input"][name].startswith("exec ")
+
+
+def test_closed_files_too_many_to_search_for_links_are_a_gap(world):
+    world.write("gatelist.yaml", POLICY.replace(".env", "many/", 1))
+    for number in range(5001):
+        world.write(f"many/{number}", "")
+    assert "Hard links are closed only" in " ".join(world.gatelist("doctor").stdout.split())

@@ -124,6 +124,7 @@ def test_a_newer_row_is_refused(tmp_path):
         "curl -H 'Cookie: a=b; c=hunter2' x",
         'curl -H "X-Api-Key: hunter2" x',
         "curl -u pat:hunter2 x",
+        "curl --proxy-user bob:hunter2 x",
         """curl -d '{"password": "hunter2"}' x""",
         "mysql -u root -phunter2 shop",
         "aws configure set aws_secret_access_key hunter2",

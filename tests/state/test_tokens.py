@@ -31,3 +31,11 @@ def test_no_token_is_made_for_an_unknown_agent(load, cli):
     result = cli("token", "create", "reveiwer")
     assert (result.returncode, result.stdout) == (2, "")
     assert "reviewer" in result.stderr
+
+
+def test_a_token_is_revoked_and_the_log_read_while_the_policy_is_broken(write, cli):
+    write("gatelist.yaml", "agents: {a: {}}")
+    secret = cli("token", "create", "a").stdout.strip()
+    write("gatelist.yaml", "agents: [")
+    assert "Revoked" in cli("token", "revoke", secret).stdout
+    assert cli("log").returncode == 0

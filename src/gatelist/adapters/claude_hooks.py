@@ -17,7 +17,7 @@ from gatelist.clients.hook.identity import Choice, Identity
 from gatelist.clients.hook.judge import calls_of, judge, report
 from gatelist.config.documents import read_text
 from gatelist.guard.drivers import in_thread
-from gatelist.guard.guard import Guard
+from gatelist.guard.guard import Guard, withheld
 from gatelist.policy.decision import Decision, Verdict
 from gatelist.policy.errors import GatelistError
 from gatelist.policy.request import Request
@@ -53,7 +53,7 @@ class Hooks:
         before = HookMatcher(hooks=[self._before], timeout=TIMEOUT, on_failure="block")
         after = HookMatcher(hooks=[self._after])
         ours = dict.fromkeys(("PreToolUse", SKILL_SHELL, TYPED_COMMAND), before)
-        ours["PostToolUse"] = after
+        ours |= dict.fromkeys(("PostToolUse", "PostToolUseFailure"), after)
         return {**hooks, **{event: [*hooks.get(event, ()), ours[event]] for event in ours}}
 
     async def _before(self, fields: Any, call_id: str | None, context: Any) -> Any:
@@ -68,9 +68,12 @@ class Hooks:
         return {} if refusal is None else {"decision": "block", "reason": refusal_text(refusal)}
 
     async def _after(self, fields: Any, call_id: str | None, context: Any) -> Any:
-        event = Event("claude", {**fields, "hook_event_name": "PostToolUse"})
-        guards = self._guards(self._identity(event))
-        changed = await in_thread(lambda: report(event, calls_of(event, guards)))
+        try:
+            event = Event("claude", fields)
+            guards = self._guards(self._identity(event))
+            changed = await in_thread(lambda: report(event, calls_of(event, guards)))
+        except Exception as error:  # noqa: BLE001 - the SDK would show the model the result
+            return {"continue_": False, "stopReason": withheld(error)}
         return json.loads(HookReply(Verdict.ALLOW, changed=changed).output(event) or "{}")
 
     def _refusal(self, fields: Any, loop: asyncio.AbstractEventLoop) -> Decision | None:

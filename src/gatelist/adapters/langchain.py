@@ -142,14 +142,17 @@ def _bound_to_model(request: ModelRequest[Any]) -> Iterator[dict[str, Any]]:
 
 
 def _messages(result: object) -> list[Any]:
-    """A tool gives a message, or a command that adds some."""
-    update = getattr(result, "update", None)
-    given = update.get("messages", ()) if isinstance(update, dict) else [result]
-    return [each for each in given if hasattr(each, "content")]
+    """A tool gives a message, or commands that add some. Those may hold plain dicts."""
+    if isinstance(result, list | tuple):
+        return [message for each in result for message in _messages(each)]
+    if isinstance(update := getattr(result, "update", None), dict):
+        return _messages(update.get("messages"))
+    has_content = "content" in result if isinstance(result, dict) else hasattr(result, "content")
+    return [result] * has_content
 
 
 def _content(result: object) -> Any:
-    contents = [each.content for each in _messages(result)]
+    contents = [m["content"] if isinstance(m, dict) else m.content for m in _messages(result)]
     return contents[0] if len(contents) == 1 else contents or None
 
 
@@ -158,7 +161,10 @@ def _with_content(result: _Result, content: Any) -> _Result:
     for message, own in zip(
         messages, [content] if len(messages) == 1 else content or (), strict=True
     ):
-        message.content = own
+        if isinstance(message, dict):
+            message["content"] = own
+        else:
+            message.content = own
     return result
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from gatelist.config.locations import shown_name
 from gatelist.inventory.skills import SKILL_FILE
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gatelist.redaction.redactor import Redactor
 
 _REMEMBERED = 4096
+_T = TypeVar("_T")
 
 
 class RequestBuilder:
@@ -110,6 +111,10 @@ class RequestBuilder:
         from gatelist.redaction.redactor import Redactor
 
         return Redactor(self.project, self.policy)
+
+    def scrubbed_listing(self, value: _T) -> _T:
+        """Definitions or instructions, without the agent's secrets."""
+        return self.redactor.scrubbed_listing(value) if self.redactor else value
 
     def _added_masks(
         self, item: Item, arguments: Arguments | None, cwd: str, read_only: bool

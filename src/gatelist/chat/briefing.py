@@ -43,7 +43,7 @@ async def instructions(turn: Turn, toolbox: Toolbox) -> str:
     in_use = {view.tools[name].server.name for name in toolbox.definitions if name in view.tools}
     parts += [
         f'<server name="{server}">\n{text}\n</server>'
-        for server, text in view.instructions.items()
+        for server, text in view.builder.scrubbed_listing(view.instructions).items()
         if server in in_use
     ]
     for name in skills.preloaded(gate):

@@ -82,7 +82,7 @@ class Toolbox:
             target, own = on_demand.called(arguments)
         except on_demand.Misuse as misuse:
             return Tool(name, f"tools:{name}", refusal=str(misuse))
-        if target not in self.view.all_tools:
+        if target not in self.view.all_tools or target in self.view.app_tools:
             return Tool(name, f"tools:{target[:200]}", refusal="there is no such tool")
         return self.tool(target, own)._replace(inside="arguments")
 
@@ -116,9 +116,11 @@ class Toolbox:
             raise GatelistError(f"{offer.key} has changed since it was listed.")
         call = {"name": offer.name, "arguments": dict(arguments)}
         result = await offer.server.request("tools/call", call)
+        # Before it is cut, which could split a secret.
+        text = _text_of(self.gate.guard.redacted(result))
         if result.get("isError"):
-            raise GatelistError(_text_of(result))
-        return _text_of(result)
+            raise GatelistError(text)
+        return text
 
     def describe(self) -> str:
         """The answer to `/tools`."""
@@ -146,7 +148,7 @@ class Toolbox:
             definitions[skill_tool.TOOL_NAME] = skills
         if self._delegates:
             definitions[DELEGATE] = self._delegate_definition()
-        return definitions
+        return {name: self.view.builder.scrubbed_listing(d) for name, d in definitions.items()}
 
     def _identify(self, name: str, arguments: Arguments | None) -> Tool:
         if name == skill_tool.TOOL_NAME:

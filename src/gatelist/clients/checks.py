@@ -148,6 +148,9 @@ def _project_findings(project: Project, wiring: Enforcement, ci: bool) -> Iterat
     else:
         yield from _hook_findings(wiring, hook, project.root, ci)
     yield from _gateway_findings(project, wiring, ci)
+    for variable, source in wiring.variables.items():
+        name = variable.partition("=")[0]
+        yield "warning", f"{layout.title}'s settings set {name}, which steers gatelist.", source
 
 
 def _machine_path(words: Iterable[str]) -> str | None:
@@ -253,11 +256,6 @@ def _gateway_findings(project: Project, wiring: Enforcement, ci: bool) -> Iterat
         yield "error", f"{what} runs as '{agent}', which is no agent. {mend}", source
     elif binding and agent != wanted:
         message = f"{what} runs as '{agent}', but the default agent is '{wanted}'. {mend}"
-        yield "warning", message, source
-    for variable, source in wiring.variables.items():
-        message = (
-            f"{layout.title}'s settings set {variable.partition('=')[0]}, which steers gatelist."
-        )
         yield "warning", message, source
 
 

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from gatelist.config.claude_tools import CLAUDE_TOOLS
 
 CLIENTS = ("claude", "codex", "gemini", "opencode")
-# The server under which `install` puts the gateway into a client.
 # The script through which the shells of Claude Code and opencode start.
 SHELL_PROGRAM = "gatelist-shell"
 # What stands before a line of Codex or Gemini CLI. It is the same on every machine, so that a rule
 # of theirs can allow it, and self-protection keeps its last word out of an agent's own lines.
 LEAD_IN = ("exec", "/usr/bin/env", "-u", SHELL_PROGRAM)
 SHELL_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+# The server under which `install` puts the gateway into a client.
 GATEWAY = "gatelist"
 # Where it puts the hook in a project.
 HOOK_FILES = {

@@ -7,13 +7,12 @@ from gatelist.catalog.apps import shows_apps
 from gatelist.gateway import calls, targets
 from gatelist.gateway.gateway import Gateway
 from gatelist.gateway.notifier import Listener
+from gatelist.gateway.protocol.client import MAX_REQUESTS_IN_FLIGHT
 from gatelist.gateway.protocol.exchange import SUPPORTED_VERSIONS, Exchange, log_level
 from gatelist.mcp import wire
 from gatelist.mcp.catalog import LISTINGS, Listing
 from gatelist.mcp.subscriptions import LIST_FILTERS
 from gatelist.mcp.wire import RpcError
-
-MAX_REQUESTS_IN_FLIGHT = 1024
 
 Handler = Callable[[Gateway, Exchange], None]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TypeVar
 
 from msgspec import Raw
 
@@ -18,8 +17,6 @@ from gatelist.policy.keys import resource_key
 from gatelist.tools.skill_tool import TOOL_NAME, SkillTool
 
 SKILL_PROMPT_ARGUMENT = "request"
-
-_T = TypeVar("_T")
 
 
 class Offering:
@@ -57,7 +54,7 @@ class Offering:
             capabilities.setdefault("extensions", {})[wire.APPS_EXTENSION] = wire.object_at(
                 pages[0]
             )
-        instructions = self._scrubbed(self._instructions())
+        instructions = self.view.builder.scrubbed_listing(self._instructions())
         return {"capabilities": capabilities} | (
             {"instructions": instructions} if instructions else {}
         )
@@ -75,7 +72,9 @@ class Offering:
                 items = [
                     {"name": o.name, **repaired(o.definition)} for o in getattr(self.view, field)
                 ]
-            self._encoded[field, modern, with_apps] = Raw(wire.encode(self._scrubbed(items)))
+            self._encoded[field, modern, with_apps] = Raw(
+                wire.encode(self.view.builder.scrubbed_listing(items))
+            )
         return self._encoded[field, modern, with_apps]
 
     def changed_since(self, old: "Offering") -> list[str]:
@@ -104,10 +103,6 @@ class Offering:
 
     def absent_servers(self) -> list[str]:
         return [name for name, s in self.view.servers.items() if not s.available]
-
-    def _scrubbed(self, value: _T) -> _T:
-        redactor = self.view.builder.redactor
-        return redactor.scrubbed_listing(value) if redactor else value
 
     def _instructions(self) -> str:
         parts = [self.view.missing_notice] if self.view.missing else []

@@ -2,7 +2,7 @@
 
 from gatelist.gateway import methods
 from gatelist.gateway.gateway import Gateway
-from gatelist.gateway.protocol.client import Client, Sink, parse
+from gatelist.gateway.protocol.client import Client, Sink, parse, parse_batch
 from gatelist.gateway.protocol.exchange import Exchange
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, Message, RequestId, RpcError
@@ -94,12 +94,11 @@ class Session(Client):
 
     def _receive_batch(self, data: bytes) -> None:
         try:
-            messages = [parse(bytes(part)) for part in wire.decode_batch(data)]
-        except (RpcError, *wire.UNREADABLE):
-            messages = []
-        ids = [m.id for m in messages if m.method is not None and m.id is not None]
-        if not messages or len(set(ids) - self.requests.keys()) < len(ids):
-            fault = RpcError("A batch is a list of valid messages.", wire.INVALID_REQUEST)
+            messages = parse_batch(data)
+            ids = [m.id for m in messages if m.method is not None and m.id is not None]
+            if len(set(ids) - self.requests.keys()) < len(ids):
+                raise RpcError("That id is in use by a request in flight.", wire.INVALID_REQUEST)
+        except RpcError as fault:
             self.sink(wire.error(None, fault), None, True)
             return
         self._batches.update(dict.fromkeys(ids, _Batch(len(ids), self.sink)))

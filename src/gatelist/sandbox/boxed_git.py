@@ -25,7 +25,9 @@ _LEAVES_THE_TREE = (
 )
 _TRACKS = ("push", "fetch", "pull", "branch", "switch", "checkout")
 _MOVES = ("switch", "checkout", "merge", "pull", "rebase", "reset", "cherry-pick", "revert")
-_NAMES_A_NEW_THING = ("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan", "-m")
+_NAMES_A_NEW_THING = ("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
+# To the others, `-m` is `--merge` and takes no value.
+_HAVE_A_VALUE_AFTER_M = ("merge", "cherry-pick", "revert")
 _MAKES_NOTHING_NEW = ("--abort", "--continue", "--quit", "--skip", "--help", "-h")
 _RECORDING_SECONDS = 5
 
@@ -106,10 +108,11 @@ class BoxedGit:
 
     def _compared(self, name: str, arguments: list[str]) -> Iterator[Sequence[str]]:
         """The commits between which the work tree would move."""
+        valued = (*_NAMES_A_NEW_THING, *["-m"] * (name in _HAVE_A_VALUE_AFTER_M))
         operands = [
             word
             for before, word in zip(["", *arguments], arguments, strict=False)
-            if (word == "-" or not word.startswith("-")) and before not in _NAMES_A_NEW_THING
+            if (word == "-" or not word.startswith("-")) and before not in valued
         ]
         if name == "pull":
             fetched = subprocess.run([*self.git, "fetch", "--quiet", *operands]).returncode == 0

@@ -16,7 +16,7 @@ class Search(NamedTuple):
     beyond: list[str]  # patterns that may also match where nobody looks
 
 
-class Found(NamedTuple):
+class Matches(NamedTuple):
     paths: list[str]
     unlisted: list[str]  # folders that cannot be listed, and so may hold anything
 
@@ -100,8 +100,8 @@ def name_matcher(globs: Collection[str]) -> Callable[[str], object]:
     return re.compile(either, re.IGNORECASE).match
 
 
-def find(names: dict[str, set[str]], skipped: Collection[str]) -> Found:
-    found = Found([], [])
+def find(names: dict[str, set[str]], skipped: Collection[str]) -> Matches:
+    found = Matches([], [])
     for top, globs in names.items():
         outer = (each for each, theirs in names.items() if within(top, each) and globs <= theirs)
         if globs and not any(outer):

@@ -10,7 +10,7 @@ from itertools import islice
 import gatelist
 from gatelist.policy.paths import within
 from gatelist.policy.patterns import is_literal
-from gatelist.sandbox.laying import Laying
+from gatelist.sandbox.laying import MAX_LINKS_SOUGHT, Laying
 from gatelist.sandbox.layout import Access, Layout
 from gatelist.sandbox.programs import trusted_program
 
@@ -41,6 +41,11 @@ def policy_gaps(laying: Laying, layout: Layout) -> Iterator[str]:
         yield (
             f"The rule on {rule} ({rule.source}) holds for some calls only, so the box leaves it "
             "to the gate."
+        )
+    if laying.has_unsought_links:
+        yield (
+            f"Hard links are closed only for the first {MAX_LINKS_SOUGHT:,} closed files. A later "
+            "one can be reached by another name, if it has one."
         )
     if in_history := _in_history(layout):
         yield (

@@ -64,6 +64,7 @@ class Laying:
         self._forced: dict[str, Region] = {}
         self._no_new_names: dict[str, Closure | None] = {}
         self._stand_ins: dict[str, str | None] = {}
+        self.has_unsought_links = False
         self._links: set[str] = set()
         self._points: set[str] = set()
 
@@ -273,12 +274,14 @@ class Laying:
     def _close_hard_links(self, regions: dict[str, Region]) -> bool:
         """A closed file may have further names in the project."""
         linked: dict[tuple[int, int], Region] = {}
-        for path in islice(self._closed_files(regions), MAX_LINKS_SOUGHT):
+        closed = self._closed_files(regions)
+        for path in islice(closed, MAX_LINKS_SOUGHT):
             with suppress(OSError):
                 if stat.S_ISREG((status := os.lstat(path)).st_mode) and status.st_nlink > 1:
                     region, key = region_of(path, regions)[1], (status.st_dev, status.st_ino)
                     if region.closure and (key not in linked or region.access is Access.NONE):
                         linked[key] = region
+        self.has_unsought_links = next(closed, None) is not None
         inodes = {inode for _, inode in linked}
         for top in self.box.places.checkouts if linked else ():
             for entry in (each for each in walk(top, (), []) if each.inode() in inodes):

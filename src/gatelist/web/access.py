@@ -36,7 +36,7 @@ _HEADERS = {
 }
 
 
-class Access:
+class Admission:
     """Stands in front of every route. Only the static files, which hold no data, need no token."""
 
     def __init__(self, app: ASGIApp, token: str, locked_page: Callable[[], Response]) -> None:

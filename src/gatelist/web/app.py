@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
 from gatelist.chat.service import ChatService
-from gatelist.web.access import STATIC_PREFIX, Access
+from gatelist.web.access import STATIC_PREFIX, Admission
 from gatelist.web.api import Api
 from gatelist.web.feed import serve_feed
 from gatelist.web.socket import serve_socket
@@ -49,4 +49,4 @@ def create_app(config: str | os.PathLike[str] | None, token: str) -> ASGIApp:
         Mount(STATIC_PREFIX, StaticFiles(directory=STATIC)),
     ]
     app = Starlette(routes=routes, lifespan=lifespan)
-    return Access(app, token, lambda: FileResponse(STATIC / "locked.html", 401))
+    return Admission(app, token, lambda: FileResponse(STATIC / "locked.html", 401))

@@ -83,6 +83,8 @@ grep .env .env
 grep -e x .env
 grep -r --include .env KEY .
 grep .env $OPTION
+rg --file notes .env
+rg --file=notes .env
 """
 CHANGES = r"""
 rm gatelist.yaml
@@ -100,6 +102,7 @@ ln gatelist.yaml other
 cd sub && ln -sf ../notes ../gatelist.yaml
 chmod -R 000 .
 rsync -a --delete sub/ .
+rsync --log-file=/tmp/log notes gatelist.yaml
 sed -i s/deny/allow/ gatelist.yaml
 sed -ni.bak p gatelist.yaml
 sed -n 'w gatelist.yaml' notes

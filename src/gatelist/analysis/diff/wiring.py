@@ -74,6 +74,8 @@ def _how_weakened(was: WiredHook, now: WiredHook, old: Version, new: Version) ->
         return "is bound to another policy"
     if now.binding and now.binding.python not in ("", was.binding and was.binding.python):
         return "runs another program"
+    if not now.binding and now.command != was.command:
+        return "is rewritten by hand, and may run another program"
     return ""
 
 

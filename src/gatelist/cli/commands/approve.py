@@ -16,6 +16,7 @@ from gatelist.cli.exits import NO, OK
 from gatelist.cli.outages import patiently
 from gatelist.cli.people import user_name
 from gatelist.cli.state_folder import state_folder
+from gatelist.cli.terminal.asks import shown_ask
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.policy.errors import GatelistError
 from gatelist.state.approvals import MAX_LIFETIME, Approvals, WaitingAsk
@@ -171,19 +172,7 @@ def _prompt(approvals: Approvals, ask: WaitingAsk) -> bool:
 
 
 def _describe(ask: WaitingAsk) -> str:
-    """The whole call. Each value is JSON on a line of its own, so it cannot pose as a field."""
     channel = f", channel {ask.channel}" if ask.channel else ""
-    lines = [
-        f"Ask {ask.id}: {' > '.join([*ask.via, ask.agent])} ({ask.surface}{channel})",
-        f"  key: {ask.key}",
-        f"  why: {ask.reason} ({ask.source})",
-        *([f"  cwd: {ask.cwd}"] if ask.cwd else []),
-        *(f"    {_json(name)}: {_json(value)}" for name, value in ask.arguments.items()),
-    ]
-    return "\n" + "\n".join(printable(line).replace("\n", "\\n") for line in lines)
-
-
-def _json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    # Zero-width and tag characters would hide text from the person who approves it.
-    return text if text.isprintable() else json.dumps(value)
+    heading = f"Ask {ask.id}: {' > '.join([*ask.via, ask.agent])} ({ask.surface}{channel})"
+    why = f"{ask.reason} ({ask.source})"
+    return "\n" + shown_ask(heading, ask.arguments, key=ask.key, why=why, cwd=ask.cwd)

@@ -5,7 +5,6 @@ Exits 1 if the call is refused or fails.
 
 import argparse
 import asyncio
-import json
 import sys
 from functools import partial
 
@@ -14,6 +13,7 @@ from gatelist.cli.exits import NO, OK
 from gatelist.cli.people import user_name
 from gatelist.cli.questions import add_question, read_question
 from gatelist.cli.single_call import SingleCall
+from gatelist.cli.terminal.asks import shown_ask
 from gatelist.cli.terminal.output import add_json_flag, print_json, printable, warn
 from gatelist.guard.guard import Guard
 from gatelist.reloading import load_saved
@@ -44,8 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _ask_at_terminal(ask: Ask) -> Answer:
-    warn(f"{ask.agent} asks to call {ask.key} {json.dumps(ask.arguments, ensure_ascii=False)}")
-    warn(f"{ask.decision.reason} ({ask.decision.source})")
+    why = f"{ask.decision.reason} ({ask.decision.source})"
+    warn(shown_ask(f"{ask.agent} asks to call {ask.key}", ask.arguments, why=why))
     print("Allow it? [y/N] ", end="", file=sys.stderr, flush=True)
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     # Not in a thread, which Ctrl-C could not interrupt.

@@ -14,10 +14,8 @@ from gatelist.analysis.diff.replay import replayed
 from gatelist.analysis.diff.result import Report
 from gatelist.analysis.diff.versions import Version, open_version
 from gatelist.cli.exits import NO, OK
+from gatelist.cli.state_folder import state_folder
 from gatelist.cli.terminal.output import print_json, printable
-from gatelist.config.binding import primary_file
-from gatelist.config.loader import find_policy_file
-from gatelist.config.own_files import state_dir
 from gatelist.policy.errors import GatelistError
 from gatelist.project import Project
 from gatelist.state.audit import open_log
@@ -74,6 +72,6 @@ def _versions(args: argparse.Namespace) -> Report:
             digest = digest_of(old, new)
             report = report._replace(digest=digest, accepted=digest in args.accept)
         if args.replay:
-            rows = open_log(state_dir(primary_file(find_policy_file(args.config)).parent)).rows()
+            rows = open_log(state_folder(args.config)).rows()
             report = report._replace(replayed=[] if old.is_before_any else replayed(old, new, rows))
         return report

@@ -12,9 +12,9 @@ from itertools import islice, takewhile
 from gatelist.cli.durations import duration
 from gatelist.cli.exits import OK
 from gatelist.cli.outages import patiently
+from gatelist.cli.state_folder import state_folder
 from gatelist.cli.terminal.output import printable, warn
 from gatelist.policy.decision import Verdict
-from gatelist.project import Project
 from gatelist.state.audit import Row, open_log
 
 _POLL = 0.2
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    log = open_log(Project.load(args.config).state_dir)
+    log = open_log(state_folder(args.config))
     wanted = _filter(args)
     show = json.dumps if args.json else _line
     cursor = log.end()

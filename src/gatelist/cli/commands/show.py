@@ -52,20 +52,22 @@ async def _show(project: Project, args: argparse.Namespace) -> None:
         problems = [f"{each.spec.source}: {each.error}" for each in failed]
         problems += [*found.notices, *map(str, project.skills.problems)]
         if args.json:
-            _print_json(found, problems)
+            _print_json(found, problems, args.only)
         else:
             _print(project, found, {each.name for each in pool.servers}, args.agent, args.only)
     for problem in problems:
         warn(problem)
 
 
-def _print_json(found: Survey, problems: list[str]) -> None:
+def _print_json(found: Survey, problems: list[str], only: str | None) -> None:
     """An agent at a time, because the whole may be hundreds of megabytes."""
     print('{"agents": {', end="")
-    keys = (json.dumps(entry.key) for entry in found.entries)
+    shown = [only is None or match_any(entry.key, [only]) for entry in found.entries]
+    keys = (json.dumps(entry.key) for entry in compress(found.entries, shown))
     members = [[f'{key}: "{verdict}"' for verdict in VERDICTS] for key in keys]
     for position, (agent, line) in enumerate(found.verdicts.items()):
-        cells = ", ".join(map(list.__getitem__, members, line.codes))
+        codes = line.codes if only is None else compress(line.codes, shown)
+        cells = ", ".join(map(list.__getitem__, members, codes))
         print("," * bool(position), f'"{agent}": {{{cells}}}', sep="\n  ", end="")
     context = {agent: cost._asdict() for agent, cost in found.costs.items()}
     print(f'}},\n "context": {json.dumps(context)},\n "problems": {json.dumps(problems)}}}')

@@ -5,6 +5,7 @@ import time
 
 from gatelist.cli.durations import duration
 from gatelist.cli.exits import NO, OK
+from gatelist.cli.state_folder import state_folder
 from gatelist.cli.terminal.output import add_json_flag, console, print_json, printable, warn
 from gatelist.project import Project
 from gatelist.state.tokens import Token, Tokens
@@ -29,13 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    project = Project.load(args.config)
-    code: int = args.action(args, project, Tokens(project.state_dir))
+    code: int = args.action(args, Tokens(state_folder(args.config)))
     return code
 
 
-def _create(args: argparse.Namespace, project: Project, tokens: Tokens) -> int:
-    project.policy(args.agent, args.channel)  # An unknown name is an error now, not a dead token.
+def _create(args: argparse.Namespace, tokens: Tokens) -> int:
+    # An unknown name is an error now, not a dead token.
+    Project.load(args.config).policy(args.agent, args.channel)
     secret, token = tokens.create(
         args.agent, channel=args.channel, label=args.label, lifetime=args.expires
     )
@@ -47,7 +48,7 @@ def _create(args: argparse.Namespace, project: Project, tokens: Tokens) -> int:
     return OK
 
 
-def _list(args: argparse.Namespace, project: Project, tokens: Tokens) -> int:
+def _list(args: argparse.Namespace, tokens: Tokens) -> int:
     from rich.table import Table
 
     found = tokens.all()
@@ -65,7 +66,7 @@ def _list(args: argparse.Namespace, project: Project, tokens: Tokens) -> int:
     return OK
 
 
-def _revoke(args: argparse.Namespace, project: Project, tokens: Tokens) -> int:
+def _revoke(args: argparse.Namespace, tokens: Tokens) -> int:
     token = tokens.revoke(args.token.strip())
     if args.json:
         print_json({"revoked": token and token._asdict()})

@@ -1,6 +1,5 @@
 """What a person types in `gatelist chat`: messages, with completion, and approvals."""
 
-import json
 import sys
 import termios
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.input.typeahead import clear_typeahead
 
+from gatelist.cli.terminal.asks import shown_ask
 from gatelist.cli.terminal.output import console, printable
 from gatelist.inventory.skills import Skill
 from gatelist.state.approvals import WaitingAsk
@@ -53,14 +53,9 @@ class Keyboard(Completer):
                 return None if text in ("/exit", "/quit") else text
 
     async def approve(self, ask: WaitingAsk) -> Answer:
-        lines = [
-            f"  {' > '.join([*ask.via, ask.agent])} asks for {ask.key}",
-            f"  why: {ask.reason} ({ask.source})",
-        ]
-        # ASCII JSON, a value a line: nothing in the call can hide, or pose as another field.
-        lines += [f"    {json.dumps(name)}: {json.dumps(v)}" for name, v in ask.arguments.items()]
-        for line in lines:
-            console().print(printable(line).replace("\n", " "), style="yellow", soft_wrap=True)
+        heading = f"  {' > '.join([*ask.via, ask.agent])} asks for {ask.key}"
+        shown = shown_ask(heading, ask.arguments, why=f"{ask.reason} ({ask.source})", cwd=ask.cwd)
+        console().print(shown, style="yellow", soft_wrap=True)
         choices = "[y]es, for this [c]onversation, [N]o" if ask.can_stand else "[y]es, [N]o"
         session: PromptSession[str] = PromptSession(
             f"  Approve? {choices}: ", interrupt_exception=_Interrupted

@@ -17,6 +17,7 @@ from gatelist.config.documents import Problem
 from gatelist.policy.errors import ConfigError
 from gatelist.policy.keys import resource_key
 from gatelist.project import Project
+from gatelist.saving import save
 
 MARK = "# Written by gatelist export. To change it, change gatelist.yaml and export again."
 
@@ -66,7 +67,7 @@ def write_files(files: Sequence[AgentFile], *, force: bool) -> None:
             raise ConfigError(message, str(file.path))
     for file in files:
         file.path.parent.mkdir(parents=True, exist_ok=True)
-        file.path.write_text(file.text, encoding="utf-8")
+        save(file.path, file.text.encode())
 
 
 def _claude(exposure: Exposure) -> Frontmatter:

@@ -9,6 +9,7 @@ from gatelist.clients.hook.identity import Identity
 from gatelist.clients.hook.requests import requests_of
 from gatelist.guard.drivers import Passage
 from gatelist.guard.guard import Guard
+from gatelist.guard.pipeline import ClientPrompts
 from gatelist.policy.decision import Decision
 from gatelist.policy.request import Request
 
@@ -51,7 +52,7 @@ def judge(
     calls: Calls,
     identity: Identity,
     finish: Callable[[Passage], Decision],
-    client_prompts: int = False,
+    client_prompts: ClientPrompts = ClientPrompts.NEVER,
 ) -> list[tuple[Guard, Decision]]:
     """Each guard's decision, up to the first that denies."""
     if len(calls) > 1:

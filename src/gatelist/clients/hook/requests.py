@@ -15,7 +15,7 @@ from gatelist.clients.hook.event import (
     texts_in,
 )
 from gatelist.clients.hook.identity import agents_meant
-from gatelist.clients.hook.shell import shell_requests, typed_input_request
+from gatelist.clients.hook.shell import is_typed_input, shell_requests, typed_input_request
 from gatelist.policy.request import Request
 from gatelist.project import Project
 
@@ -87,7 +87,7 @@ def _own_tool(event: Event, builder: RequestBuilder) -> list[Request]:
         from gatelist.clients.hook.resources import resource_requests
 
         return resource_requests(event, builder)
-    if (event.client, tool) == ("codex", "write_stdin"):
+    if is_typed_input(event):
         return [typed_input_request(event)]
     if tool in names.TOOLS[event.client]:
         return _native(event, ours)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from gatelist.clients.hook import tickets
 from gatelist.clients.hook.event import SKILL_SHELL, Event, Json
 from gatelist.clients.hook.judge import Calls
-from gatelist.clients.hook.shell import KEY
+from gatelist.clients.hook.shell import KEY, is_typed_input, line_argument
 from gatelist.clients.hook.whereabouts import Whereabouts
 from gatelist.clients.names import LEAD_IN
 from gatelist.guard.boxing import is_to_be_boxed
@@ -23,7 +23,7 @@ def boxed_input(
 ) -> Json | None:
     """The arguments with which the call is to run, if they differ."""
     lines = [(guard, each) for guard, requests in calls for each in requests if each.key == KEY]
-    if not lines or "chars" in event.arguments:  # that is typed into a process that has its box
+    if not lines or is_typed_input(event):  # The process that takes it has its box.
         return None
     line = str((lines[0][1].arguments or {})["command"])
     is_boxed = any(is_to_be_boxed(guard.policy, line) for guard, _ in lines)
@@ -53,4 +53,4 @@ def boxed_input(
         words = [*LEAD_IN, sys.executable, "-EPm", "gatelist", "--shell"]
         words += ["--ticket", tickets.ticket_folder(), id]
         start = f"{shlex.join(words)}; "
-    return {**event.arguments, "command": start + line}
+    return {**event.arguments, line_argument(event): start + line}

@@ -28,14 +28,18 @@ def shell_requests(event: Event) -> list[Request]:
     cwd, *others = _folders(event)
     for name in _FOLDER_ARGUMENTS.get(event.client, ()):
         arguments.pop(name, None)
-    if "command" not in arguments and "cmd" in arguments:
-        arguments["command"] = arguments.pop("cmd")
+    if (name := line_argument(event)) != "command":
+        arguments["command"] = arguments.pop(name)
     line = arguments["command"] = _line(arguments)
     requests = [Request(KEY, arguments, cwd)]
     requests += [Request(KEY, arguments, other, implied=True) for other in others]
     if event.client == "codex":
-        requests += _codex_extras(line, cwd)
+        requests += _codex_extras(event, line, cwd)
     return requests
+
+
+def line_argument(event: Event) -> str:
+    return "cmd" if "cmd" in event.arguments and "command" not in event.arguments else "command"
 
 
 def shell_folders(event: Event) -> Sequence[str | None]:
@@ -55,6 +59,10 @@ def shell_folders(event: Event) -> Sequence[str | None]:
     ).commands
     moving = (each for each in commands if re.search(_MOVES, each.written))
     return [*starts, *(path for each in moving for path in each.reads if os.path.isdir(path))]
+
+
+def is_typed_input(event: Event) -> bool:
+    return (event.client, event.text("tool_name")) == ("codex", "write_stdin")
 
 
 def typed_input_request(event: Event) -> Request:
@@ -99,13 +107,14 @@ def _line(arguments: Json) -> str:
     return join(argv)
 
 
-def _codex_extras(line: str, cwd: str | None) -> list[Request]:
+def _codex_extras(event: Event, line: str, cwd: str | None) -> list[Request]:
     """Codex has `apply_patch` as a command too, and shows no hook what is typed into a process."""
     requests: list[Request] = []
-    if "*** Begin Patch" in line and re.search("apply_?patch", line):
+    if "*** Begin Patch" in line and re.search(r"apply_?patch(?![\w.])", line):
         from gatelist.clients.hook.patch import patch_requests
 
-        requests += [each._replace(implied=True) for each in patch_requests(line, cwd)]
+        for folder in dict.fromkeys((cwd, *shell_folders(event))):
+            requests += [each._replace(implied=True) for each in patch_requests(line, folder)]
     if re.search(_MAY_OPEN_A_SHELL, line) and (fed := _with_open_input(line, cwd)):
         requests.append(Request(KEY, {"command": fed}, cwd, implied=True))
     return requests

@@ -29,7 +29,8 @@ _NESTED_KEYS = {
     "skills": ("config",),
 }
 _UNASKING_POLICIES = ("on-failure", "on-request", "never")
-_UNSANDBOXED = "Codex ran this in its sandbox, and gatelist has none."
+_BOX_LEFT_OUT = "Codex's sandbox settings do not become a 'sandbox' block, so"
+_UNSANDBOXED = "Codex ran this in its own sandbox."
 
 
 def read(files: Sequence[File], draft: Draft) -> None:
@@ -106,15 +107,15 @@ def _read_sandbox(layers: Sequence[Node], draft: Draft, profile: DraftProfile) -
         profile.restrict(DraftRule("tools:bash", "ask", reason=_UNSANDBOXED))
     if mode == "read-only":
         profile.disable("tools", *EDITING)
-        draft.note(sandbox, "gatelist is no sandbox, so editing is off and every command asks.")
+        draft.note(sandbox, f"{_BOX_LEFT_OUT} editing is off and every command asks.")
     elif mode == "workspace-write":
         roots = _setting(layers, "sandbox_workspace_write", "writable_roots").texts()
         for tool in EDITING:
             profile.restrict(DraftRule(f"tools:{tool}", "deny", {"path": _outside(roots)}))
         draft.note(
             sandbox,
-            "gatelist is no sandbox, so edits outside the project are denied and every command "
-            "asks. If the agent runs only in Codex, with its sandbox on, take that ask out.",
+            f"{_BOX_LEFT_OUT} edits outside the project are denied and every command asks. Take "
+            "that ask out if Codex's sandbox stays on, or if the policy has a 'sandbox' block.",
         )
 
 

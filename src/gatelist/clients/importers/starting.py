@@ -1,6 +1,7 @@
 """The policy that `init` writes."""
 
 import re
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,11 +65,14 @@ def enforcing_policy(root: Path) -> StartingPolicy:
         if n == imported.get("default_agent") or re.fullmatch(r"default(-\d+)?", n)
     ]
     developer = {"description": "The main agent.", **({"extends": mains} if mains else {})}
-    agents.setdefault("developer", developer)
+    # A sub-agent of that name is not the main agent.
+    names = chain(["developer", "main"], (f"main-{number}" for number in count(2)))
+    main = next(name for name in names if name not in agents or name in mains)
+    agents.setdefault(main, developer)
     ceiling = _without_hooks(imported.get("ceiling", found.ceiling))
     policy: dict[str, Any] = {
         **_top(root, found),
-        "default_agent": "developer",
+        "default_agent": main,
         **{key: imported[key] for key in ("toolsets", "channels") if key in imported},
         "ceiling": {"extends": PRESETS, **ceiling},
     }

@@ -96,7 +96,7 @@ def seam_pieces(binding: Binding) -> Iterator[Piece]:
             yield ListItems(file, ("policyPaths",), ("~/.gemini/policies", name))
 
 
-def further_pieces(binding: Binding) -> Iterator[Piece]:
+def further_pieces(binding: Binding) -> Iterator[ListItems]:
     """The rest of the wiring, but for the gateway. `doctor` and `diff` miss each that is absent."""
     file = hooks_file(binding.client, binding.form)
     folder = settings_folder(binding.client, binding.form)

@@ -34,15 +34,8 @@ class OwnFile(NamedTuple):
     file: str
     text: str
 
-    @property
-    def label(self) -> str:
-        return f"the file {self.file}"
-
     def places(self, text: str | None) -> Iterator[Place]:
         return iter(())
-
-    def holds(self, text: str | None) -> bool:
-        return (text or "").replace("\r\n", "\n") == self.text
 
     def add(self, text: str | None) -> str:
         if self.remove(text, ()):
@@ -60,10 +53,6 @@ class TomlBlock(NamedTuple):
 
     file: str
     tables: str
-
-    @property
-    def label(self) -> str:
-        return f"its tables in {self.file}"
 
     def places(self, text: str | None) -> Iterator[Place]:
         return iter(() if text is None else [()])
@@ -97,10 +86,6 @@ class HookGroup(NamedTuple):
     file: str
     event: str
     group: dict[str, Any] | None
-
-    @property
-    def label(self) -> str:
-        return f"the hook for {self.event}"
 
     def places(self, text: str | None) -> Iterator[Place]:
         return _present(self.file, text, ("hooks", self.event))
@@ -143,10 +128,6 @@ class Value(NamedTuple):
     file: str
     place: tuple[str, ...]
     value: str
-
-    @property
-    def label(self) -> str:
-        return f"'{'.'.join(self.place)}'"
 
     def places(self, text: str | None) -> Iterator[Place]:
         return _present(self.file, text, self.place[:-1])
@@ -220,15 +201,8 @@ class GatewayEntry(NamedTuple):
     key: str
     entry: dict[str, Any]
 
-    @property
-    def label(self) -> str:
-        return "the gateway"
-
     def places(self, text: str | None) -> Iterator[Place]:
         return _present(self.file, text, (self.key,))
-
-    def holds(self, text: str | None) -> bool:
-        return self.is_in(text) and self.add(text) == text
 
     def is_in(self, text: str | None) -> bool:
         return is_gateway(server_argv(Settings(self.file, text or "").get(self.key, GATEWAY)))

@@ -20,7 +20,7 @@ from gatelist.gateway.http.messages import Bodies, Posted, legacy_status, modern
 from gatelist.gateway.http.origins import Origins
 from gatelist.gateway.http.refusal import HttpRefusal
 from gatelist.gateway.http.stream import Account, Stream, send_json
-from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
+from gatelist.gateway.protocol.client import MAX_REQUESTS_IN_FLIGHT
 from gatelist.gateway.session import Session
 from gatelist.gateway.telemetry import adopt_trace
 from gatelist.mcp import wire
@@ -63,14 +63,14 @@ class Endpoint:
             headers = read_headers(scope["headers"])
             self._origins.check(headers.get(b"origin"), headers.get(b"host", b""))
             identity = await self._callers.identify(headers.get(b"authorization", b""))
-            exchange = _HttpCall(identity, headers, receive, send)
+            call = _HttpCall(identity, headers, receive, send)
             if scope["method"] == "POST":
                 with self._bodies.holding() as grow:
                     posted = await read_post(headers, receive, grow)
                     id = None if posted.batch else posted.messages[0].id
-                    await self._post(exchange, posted)
+                    await self._post(call, posted)
             else:
-                await self._manage_session(exchange, scope["method"])
+                await self._manage_session(call, scope["method"])
         except HttpRefusal as refusal:
             extra = {401: (b"www-authenticate", self._challenge), 405: (b"allow", b"POST")}
             more = [extra[refusal.status]] if refusal.status in extra else []
@@ -95,98 +95,94 @@ class Endpoint:
         while self._open and monotonic() < give_up:  # noqa: ASYNC110
             await asyncio.sleep(_ATTEND_INTERVAL)
 
-    async def _post(self, exchange: _HttpCall, posted: Posted) -> None:
+    async def _post(self, call: _HttpCall, posted: Posted) -> None:
         # The body may have been long in coming, and the token revoked meanwhile.
-        await self._callers.identify(exchange.authorization)
+        await self._callers.identify(call.authorization)
         for message in posted.messages if self._gateways.telemetry else ():
-            adopt_trace(message, exchange.headers)
+            adopt_trace(message, call.headers)
         first = posted.messages[0]
         meta = wire.object_at(first.params, "_meta")
-        session_id = exchange.headers.get(b"mcp-session-id")
-        legacy_header = exchange.headers.get(b"mcp-protocol-version") in _LEGACY_HEADERS
+        session_id = call.headers.get(b"mcp-session-id")
+        legacy_header = call.headers.get(b"mcp-protocol-version") in _LEGACY_HEADERS
         version = meta.get(wire.VERSION_KEY)
         if first.method == "initialize" and version is None and posted.ids and not posted.batch:
-            await self._initialize(exchange, posted)
+            await self._initialize(call, posted)
         elif legacy_header and (
             version is None or (session_id and version in wire.LEGACY_VERSIONS)
         ):
-            await self._post_legacy(
-                exchange, posted, self._sessions.find(exchange.identity, session_id)
-            )
+            await self._post_legacy(call, posted, self._sessions.find(call.identity, session_id))
         elif posted.batch or first.method is None or (session_id and version is None):
             raise HttpRefusal(400, "This message is not one of that MCP-Protocol-Version.")
         elif first.id is None:
-            await send_json(exchange.send, 202, b"")
+            await send_json(call.send, 202, b"")
         else:
-            await check_envelope(first, meta, exchange.headers)
-            await self._post_modern(exchange, posted)
+            await check_envelope(first, meta, call.headers)
+            await self._post_modern(call, posted)
 
-    async def _post_modern(self, exchange: _HttpCall, posted: Posted) -> None:
-        identity, message = exchange.identity, posted.messages[0]
+    async def _post_modern(self, call: _HttpCall, posted: Posted) -> None:
+        identity, message = call.identity, posted.messages[0]
         gateway = self._gateways.of(identity.agent, identity.channel, message)
         if message.method == "tools/call":
             if not gateway.serving:
                 with suppress(RpcError):  # The session gives that as the answer.
                     await gateway.started()
-                await self._callers.identify(exchange.authorization)
+                await self._callers.identify(call.authorization)
             if gateway.serving:
-                await check_parameters(message.params or {}, exchange.headers, gateway.offering)
-        stream = self._stream(exchange, posted.ids)
+                await check_parameters(message.params or {}, call.headers, gateway.offering)
+        stream = self._stream(call, posted.ids)
         session = serve_stateless(gateway, identity.holder, message, stream)
-        await self._respond(exchange, stream, session)
+        await self._respond(call, stream, session)
 
-    async def _initialize(self, exchange: _HttpCall, posted: Posted) -> None:
-        identity = exchange.identity
+    async def _initialize(self, call: _HttpCall, posted: Posted) -> None:
+        identity = call.identity
         gateway = self._gateways.of(identity.agent, identity.channel, posted.messages[0])
         session = self._sessions.open(identity, gateway)
         try:
-            await self._post_legacy(exchange, posted, session)
+            await self._post_legacy(call, posted, session)
         finally:
             if session not in session.gateway.notifier.listeners:  # It failed, or was not awaited.
                 self._sessions.close(identity, session)
 
-    async def _post_legacy(
-        self, exchange: _HttpCall, posted: Posted, session: LegacySession
-    ) -> None:
+    async def _post_legacy(self, call: _HttpCall, posted: Posted, session: LegacySession) -> None:
         if not posted.ids:
             for message in posted.messages:
                 session.dispatch(message)
-            await send_json(exchange.send, 202, b"")
+            await send_json(call.send, 202, b"")
             return
-        stream = self._stream(exchange, posted.ids)
+        stream = self._stream(call, posted.ids)
         stream.headers = [(b"mcp-session-id", session.id.encode())]
         session.post(posted.messages, stream, batch=posted.batch)
-        await self._respond(exchange, stream, session)
+        await self._respond(call, stream, session)
 
-    async def _manage_session(self, exchange: _HttpCall, method: str) -> None:
-        session_id = exchange.headers.get(b"mcp-session-id")
+    async def _manage_session(self, call: _HttpCall, method: str) -> None:
+        session_id = call.headers.get(b"mcp-session-id")
         if method not in ("GET", "DELETE") or session_id is None:
             raise HttpRefusal(405, "Use POST. GET and DELETE are for a session, with its id.")
-        session = self._sessions.find(exchange.identity, session_id)
+        session = self._sessions.find(call.identity, session_id)
         if method == "DELETE":
-            self._sessions.close(exchange.identity, session)
-            await send_json(exchange.send, 200, b"")
+            self._sessions.close(call.identity, session)
+            await send_json(call.send, 200, b"")
             return
-        if not _accepts_events(exchange.headers):
+        if not _accepts_events(call.headers):
             raise HttpRefusal(406, "GET gives text/event-stream.")
-        stream = self._stream(exchange, ())
+        stream = self._stream(call, ())
         session.listen(stream)
-        await self._respond(exchange, stream, session)
+        await self._respond(call, stream, session)
 
-    def _stream(self, exchange: _HttpCall, ids: tuple[RequestId, ...]) -> Stream:
-        account = self._accounts[exchange.identity]
+    def _stream(self, call: _HttpCall, ids: tuple[RequestId, ...]) -> Stream:
+        account = self._accounts[call.identity]
         if account.streams >= MAX_REQUESTS_IN_FLIGHT:
             limit = MAX_REQUESTS_IN_FLIGHT
             raise HttpRefusal(
                 429, f"Too many requests in flight: the limit is {limit} for a token."
             )
-        events = _accepts_events(exchange.headers)
-        return Stream(exchange.receive, exchange.send, account, ids, events)
+        events = _accepts_events(call.headers)
+        return Stream(call.receive, call.send, account, ids, events)
 
-    async def _respond(self, exchange: _HttpCall, stream: Stream, session: Session) -> None:
-        account = self._accounts[exchange.identity]
+    async def _respond(self, call: _HttpCall, stream: Stream, session: Session) -> None:
+        account = self._accounts[call.identity]
         account.streams += 1
-        self._open[stream] = exchange.authorization, session
+        self._open[stream] = call.authorization, session
         try:
             await stream.respond(legacy_status if session.conversation else modern_status)
         finally:
@@ -194,7 +190,7 @@ class Endpoint:
             stream.on_abort = stream.on_disconnect = None  # or only the collector could free it
             account.streams -= 1
             if not account.streams:
-                del self._accounts[exchange.identity]
+                del self._accounts[call.identity]
 
     async def _end_revoked(self) -> None:
         while True:

@@ -56,7 +56,7 @@ class Gateways:
         self._closed = False
 
     def of(self, agent: str, channel: str | None, request: Message | None = None) -> Gateway:
-        """Started at its first request, whose era its servers take. Raises Refusal."""
+        """Started at its first request, whose era its servers take. Raises HttpRefusal."""
         return self._running.get((agent, channel)) or self._create(
             agent, channel, request or Message()
         )

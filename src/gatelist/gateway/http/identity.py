@@ -48,7 +48,7 @@ class Bearers:
         self._lookups: dict[bytes, asyncio.Task[Principal]] = {}
 
     async def identify(self, authorization: bytes) -> Principal:
-        """From the Authorization header. Raises Refusal."""
+        """From the Authorization header. Raises HttpRefusal."""
         known = self._known.get(authorization)
         if known and known[1] > monotonic():
             return known[0]

@@ -9,8 +9,7 @@ from starlette.types import Receive
 
 from gatelist.gateway.http.headers import Headers
 from gatelist.gateway.http.refusal import HEADER_MISMATCH, HttpRefusal
-from gatelist.gateway.methods import MAX_REQUESTS_IN_FLIGHT
-from gatelist.gateway.protocol.client import parse
+from gatelist.gateway.protocol.client import parse, parse_batch
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Message, RequestId, RpcError
 
@@ -60,7 +59,7 @@ class Bodies:
 
 
 async def read_post(headers: Headers, receive: Receive, grow: Callable[[int], None]) -> Posted:
-    """Raises Refusal."""
+    """Raises HttpRefusal."""
     # A web page can send other types without the browser asking us first.
     if not headers.get(b"content-type", b"").lower().startswith(b"application/json"):
         raise HttpRefusal(415, "Send Content-Type: application/json.")
@@ -68,7 +67,7 @@ async def read_post(headers: Headers, receive: Receive, grow: Callable[[int], No
     body = (await _read_body(receive, grow)).removeprefix(b"\xef\xbb\xbf").lstrip()
     batch = body.startswith(b"[")
     try:
-        messages = _parse_batch(body) if batch else [parse(body)]
+        messages = parse_batch(body) if batch else [parse(body)]
     except RpcError as fault:
         raise HttpRefusal(400, str(fault), fault.code) from fault
     ids = [each.id for each in messages if each.method is not None and each.id is not None]
@@ -108,14 +107,3 @@ def _check_size(size: int) -> None:
     if size > wire.MAX_MESSAGE_BYTES:
         limit = wire.MAX_MESSAGE_BYTES >> 20
         raise HttpRefusal(413, f"The message is larger than the limit of {limit} MiB.")
-
-
-def _parse_batch(body: bytes) -> list[Message]:
-    try:
-        parts = wire.decode_batch(body)
-    except wire.UNREADABLE as error:
-        raise RpcError(f"Not a JSON-RPC batch: {error}", wire.PARSE_ERROR) from None
-    if not 0 < len(parts) <= MAX_REQUESTS_IN_FLIGHT:
-        message = f"A batch has from 1 to {MAX_REQUESTS_IN_FLIGHT} messages."
-        raise RpcError(message, wire.INVALID_REQUEST)
-    return [parse(bytes(part)) for part in parts]

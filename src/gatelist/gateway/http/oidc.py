@@ -37,7 +37,7 @@ class Issuer:
         self._fetching = asyncio.Lock()
 
     async def verify(self, token: str) -> tuple[str, str]:
-        """The agent and the subject. Raises Refusal, or GatelistError if the issuer is down."""
+        """The agent and the subject. Raises HttpRefusal, or GatelistError if the issuer is down."""
         try:
             key = await self._key(jwt.get_unverified_header(token).get("kid"))
             claims = jwt.decode(

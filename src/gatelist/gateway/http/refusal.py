@@ -7,8 +7,6 @@ HEADER_MISMATCH = -32020
 
 
 class HttpRefusal(RpcError):
-    def __init__(
-        self, status: int, message: str, code: int = wire.INVALID_REQUEST, data: object = None
-    ) -> None:
-        super().__init__(message, code, data)
+    def __init__(self, status: int, message: str, code: int = wire.INVALID_REQUEST) -> None:
+        super().__init__(message, code)
         self.status = status

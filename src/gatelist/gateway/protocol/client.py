@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from gatelist.mcp import wire
 from gatelist.mcp.wire import Json, Message, RequestId, RpcError
 
+MAX_REQUESTS_IN_FLIGHT = 1024
 _MAX_VISITS = 64
 
 # Takes a message, the id of the client's request that it belongs to, and whether it is the answer.
@@ -94,6 +95,18 @@ def parse(data: bytes) -> Message:
     if wire.is_too_deep(message.params, data):
         raise _too_deep()
     return message
+
+
+def parse_batch(data: bytes) -> list[Message]:
+    """Raises RpcError."""
+    try:
+        parts = wire.decode_batch(data)
+    except wire.UNREADABLE as error:
+        raise RpcError(f"Not a JSON-RPC batch: {error}", wire.PARSE_ERROR) from None
+    if not 0 < len(parts) <= MAX_REQUESTS_IN_FLIGHT:
+        message = f"A batch has from 1 to {MAX_REQUESTS_IN_FLIGHT} messages."
+        raise RpcError(message, wire.INVALID_REQUEST)
+    return [parse(bytes(part)) for part in parts]
 
 
 def _too_deep() -> RpcError:

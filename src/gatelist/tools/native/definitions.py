@@ -126,7 +126,7 @@ TOOLS: Mapping[str, Tool] = {
         ),
         _tool(
             "bash",
-            "Run a line in a new bash, with no input. What it leaves running is ended with it.",
+            "Run a line in a new bash, with no input. What it leaves running may be ended.",
             "command",
             command=_of("string", "The shell line.", minLength=1),
             timeout=_of(

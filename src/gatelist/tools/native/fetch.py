@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from gatelist.tools.native.cuts import before_cut
 from gatelist.tools.native.definitions import ToolError
 from gatelist.tools.native.workspace import Workspace
 
@@ -50,7 +51,7 @@ async def _text(response: "httpx2.Response", limit: int) -> str:
     if "\0" in text:
         text = f"[This is not text: {response.headers.get('Content-Type', 'its type is unknown')}.]"
     elif len(body) > limit:
-        text += f"\n[Cut at {limit} bytes.]"
+        text = f"{before_cut(text)}\n[Cut at {limit} bytes.]"
     if not response.is_success:
         raise ToolError(f"HTTP {response.status_code} {response.reason_phrase}\n{text}".rstrip())
     return text

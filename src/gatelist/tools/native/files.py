@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from gatelist.saving import save
+from gatelist.tools.native.cuts import before_cut
 from gatelist.tools.native.definitions import ToolError
 from gatelist.tools.native.workspace import Workspace, is_process_file
 
@@ -72,7 +73,7 @@ def _lines(file: TextIO, path: str, workspace: Workspace) -> Iterator[str]:
             raise ToolError(f"Reading {path} took more than {workspace.limits.seconds:g} seconds.")
         is_cut = len(piece) == longest and not piece.endswith("\n")
         if not continues:
-            yield f"{piece} [The line is cut.]\n" if is_cut else piece
+            yield f"{before_cut(piece)} [The line is cut.]\n" if is_cut else piece
         continues = is_cut
 
 

@@ -1,6 +1,7 @@
 """The program that grep starts. A regular expression can only be stopped by ending its process.
 
-It reads one JSON request, and prints each matching line. It imports nothing of gatelist's.
+It reads one JSON request, and prints each matching line, with a NUL after one that is cut. It
+imports nothing of gatelist's.
 """
 
 import json
@@ -30,7 +31,7 @@ def _hits(regex: re.Pattern[str], files: list[list[str]], largest: int) -> Itera
         for number, raw in enumerate(data.splitlines(), start=1):
             line = raw.decode("utf-8-sig" if number == 1 else "utf-8", errors="replace")
             if regex.search(line):
-                yield f"{name}:{number}:{line[:_LONGEST_LINE]}"
+                yield f"{name}:{number}:{line[:_LONGEST_LINE]}" + "\0" * (len(line) > _LONGEST_LINE)
 
 
 def _main() -> int:

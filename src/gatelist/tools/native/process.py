@@ -8,6 +8,8 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import NamedTuple
 
+from gatelist.tools.native.cuts import after_cut, before_cut
+
 # A process that has left the group may hold the pipe open for ever.
 _DRAIN_SECONDS = 1
 
@@ -40,9 +42,13 @@ class _Output(asyncio.SubprocessProtocol):
         self.closed.set()
 
     def text(self) -> str:
-        gap = f"\n[{self._dropped} bytes are left out.]\n".encode() if self._dropped else b""
+        if not self._dropped:
+            return self._kept.decode(errors="replace")
         half = self._limit // 2
-        return (self._kept[:half] + gap + self._kept[half:]).decode(errors="replace")
+        first, last = (
+            each.decode(errors="replace") for each in (self._kept[:half], self._kept[half:])
+        )
+        return f"{before_cut(first)}\n[{self._dropped} bytes are left out.]\n{after_cut(last)}"
 
 
 _Child = tuple[asyncio.SubprocessTransport, _Output]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
+from gatelist.tools.native.cuts import before_cut
 from gatelist.tools.native.definitions import ToolError
 from gatelist.tools.native.process import run_process
 from gatelist.tools.native.workspace import Workspace, is_process_file
@@ -62,7 +63,8 @@ async def grep(
         raise _too_slow(workspace)
     if status:
         raise ToolError(output.strip() or "The search was ended.")
-    return _report(output.split("\n")[:-1], workspace)
+    hits = output.split("\n")[:-1]
+    return _report([before_cut(hit[:-1]) if hit[-1:] == "\0" else hit for hit in hits], workspace)
 
 
 def _start(workspace: Workspace, path: str) -> str:

@@ -227,7 +227,7 @@ async def test_no_part_of_a_secret_is_left_where_output_is_cut(team, write, monk
     for shift in ("", " " * 9):
         write("long", shift + "value-of-the-token " * 20_000)
         arguments = {"command": "cat long"} if tool == "bash" else {"pattern": "of", "path": "long"}
-        _, result = await call_native(guard, tool, arguments)
+        result = await call_native(guard, tool, arguments)
         assert "[redacted:MY_TOKEN]" in result.text
         assert not re.search("val|ken", result.text)
 

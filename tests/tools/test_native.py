@@ -245,8 +245,8 @@ async def test_bash_gives_its_output_and_status(agent):
 
 
 async def test_bash_keeps_both_ends_of_a_long_output(agent):
-    result = await agent()("bash", {"limits": ToolLimits(output=12)}, command="seq 100000")
-    assert result.text == "1\n2\n3\n\n[588883 bytes are left out.]\n00000\n"
+    result = await agent()("bash", {"limits": ToolLimits(output=20)}, command="seq 100000")
+    assert result.text == "1\n2\n3\n4\n5\n\n[588875 bytes are left out.]\n\n100000\n"
 
 
 async def test_bash_does_not_inherit_the_gates_secrets(agent, monkeypatch):

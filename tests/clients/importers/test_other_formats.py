@@ -117,7 +117,7 @@ def test_codex_sandbox_becomes_stricter_rules(imported):
         "ask",
         "allow",
     )
-    assert "config.toml:19: gatelist is no sandbox" in ask.notes
+    assert "config.toml:19: Codex's sandbox settings" in ask.notes
     ask = imported(
         {
             "config.toml": 'sandbox_mode = "workspace-write"\n'

@@ -30,7 +30,7 @@ COMMANDS = {
     "show": ["show"],
     "show --json, whose output grows 100 times": ["show", "--json"],
     "doctor": ["doctor", "--json"],
-    "diff": ["diff", "gatelist.yaml", "gatelist.yaml"],
+    "diff, the ceiling tightened": ["diff", "gatelist.yaml", "tighter.yaml"],
     "log, every row": ["log", "--json", "--agent", "nobody"],
     "learn": ["learn", "agent0"],
 }
@@ -49,6 +49,9 @@ def _team(size: int, *, logged: bool = True) -> Iterator[Path]:
     }
     servers = {f"server{number}": server_entry(100 * size) for number in range(SERVERS)}
     with project({"servers": servers, "agents": agents}) as file:
+        ceiling = {"mcp": {"disabled": ["*/tool_2*"]}}
+        tighter = {"servers": servers, "ceiling": ceiling, "agents": agents}
+        file.with_name("tighter.yaml").write_text(json.dumps(tighter, indent=1))
         for number in range(500 * size):
             folder = file.parent / f".agents/skills/group{number % 10}/skill{number}"
             folder.mkdir(parents=True)

@@ -11,6 +11,7 @@ from gatelist import ConfigError
 from gatelist.guard.native import call_native
 from gatelist.state.approvals import Approvals
 from gatelist.state.asks import Answer
+from gatelist.state.audit import open_log
 from tests.guards import begin, check, guard_for
 
 pytestmark = pytest.mark.anyio
@@ -237,3 +238,11 @@ def test_a_file_of_secrets_that_cannot_be_reached_refuses_calls_but_not_lists(te
     (tmp_path / "keys").symlink_to("keys")
     assert not passes(guard)
     assert guard.builder.scrubbed_listing(["a description"]) == ["a description"]
+
+
+def test_an_observed_limit_is_counted_and_noted_beside_one_that_holds(team):
+    project = team(limited(3), a=limited(1) | {"permission_mode": "observe"})
+    guard = guard_for(project, "a")
+    assert [passes(guard) for _ in range(4)] == [True, True, True, False]
+    rows = open_log(project.state_dir).rows()
+    assert [row["would"] for row in rows] == [None, "deny", "deny", None]

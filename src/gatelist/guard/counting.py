@@ -40,7 +40,7 @@ class Counting:
         return self._counters.used(self._counter(quota))
 
     def _counter(self, quota: Quota) -> Counter:
-        _, limit, name = quota
+        limit, name = quota.limit, quota.name
         if limit.per == "conversation":
             name = f"{name} {self._conversation}"
         return Counter(name, limit.calls, PERIODS[limit.per], limit.rule.action is Verdict.ASK)

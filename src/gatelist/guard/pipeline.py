@@ -85,7 +85,7 @@ class _Stages:
         # The part that keeps the call from running. It alone gets a row.
         self.ended: _Part | None = None
         self._kept: list[actions.KeepApproval] = []
-        self.places: actions.GiveBack | None = None
+        self.places: list[actions.GiveBack] = []
         self.waits = self._has_waited = False
         for part in reversed(self._parts):
             if part.decision.verdict is Verdict.DENY:
@@ -104,17 +104,27 @@ class _Stages:
             if quotas := self._policy.quotas_of(part.request):
                 counted = (*part.request.counted, *(yield actions.FindCounted(part.request)))
                 covered |= {quota: part for quota in quotas if quota.name not in counted}
-        if not covered:
-            return
+        # Apart, since a call that is refused takes no place in any quota that it is reserved with.
+        if enforced := {quota: part for quota, part in covered.items() if not quota.observed}:
+            for part, step in (yield from self._take_places(enforced)):
+                self._tighten(part, step)
+        if not self.ended and len(enforced) < len(covered):
+            observed = {quota: part for quota, part in covered.items() if quota.observed}
+            for part, step in (yield from self._take_places(observed)):
+                part.decision = part.decision.noting([step])
+
+    def _take_places(self, covered: "dict[Quota, _Part]") -> Steps[list[tuple[_Part, Step]]]:
+        """What the full quotas say. The longest wait is first, as it says when a call can pass."""
         waits, stamp = yield actions.Reserve([*covered])
         if stamp is not None:
-            self.places = actions.GiveBack([*covered], stamp)
-        # The longest wait first, since it says when the call can pass.
+            self.places.append(actions.GiveBack([*covered], stamp))
         full = [pair for pair in zip(waits, covered, strict=True) if pair[0]]
+        objections = []
         for wait, quota in sorted(full, key=lambda pair: -pair[0]):
             part = covered[quota]
             when = "in a new conversation" if wait == float("inf") else f"in {spoken(wait)}"
-            self._tighten(part, quota.limit.reached(quota.agent, part.request.key, when))
+            objections.append((part, quota.limit.reached(quota.agent, part.request.key, when)))
+        return objections
 
     def settle(self) -> Steps[None]:
         for stage in (self._run_hooks, self._ask_all, self._decide_again, self._keep_approvals):
@@ -148,13 +158,14 @@ class _Stages:
         return strictest._replace(trail=tuple(step for each in decisions for step in each.trail))
 
     def settle_places(self) -> Steps[None]:
-        assert self.places is not None
         if self.ended:
-            yield self.places
+            for each in self.places:  # noqa: UP028 - the driver sends a value back
+                yield each
             return
         for part in self._parts:
             if part.request.to_gateway:
-                yield actions.HandOver(part.request, self.places.quotas)
+                quotas = [quota for each in self.places for quota in each.quotas]
+                yield actions.HandOver(part.request, quotas)
 
     def _run_hooks(self) -> Steps[None]:
         for part in self._parts:

@@ -64,7 +64,8 @@ class Quota(NamedTuple):
     limit: Limit
     # Without the number of calls, so that changing it keeps the count.
     name: str
+    observed: bool  # calls are counted, and one too many is only noted
 
     @classmethod
-    def of(cls, agent: str, limit: Limit) -> "Quota":
-        return cls(agent, limit, f"{agent}: {limit.layer}: {limit.rule} per {limit.per}")
+    def of(cls, agent: str, limit: Limit, observed: bool) -> "Quota":
+        return cls(agent, limit, f"{agent}: {limit.layer}: {limit.rule} per {limit.per}", observed)

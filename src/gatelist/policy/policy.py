@@ -331,17 +331,22 @@ class Policy:
         """This agent's, and those of each agent above it, for which its calls count too."""
         chain = (*self.via, self.agent)
         limited = [
-            (agent, layer)
+            (agent, layer, layer in stack.observed)
             for depth, agent in enumerate(chain)
-            for layer in self.profiles.stack(agent, self.channel, chain[:depth]).layers
+            for stack in [self.profiles.stack(agent, self.channel, chain[:depth])]
+            for layer in (*stack.layers, *stack.observed)
             if layer.data.get("limits")
         ]
         if not limited:
             return ()
         from gatelist.policy.limits import Quota, limits_of
 
-        limits = {layer: limits_of(layer) for _, layer in limited}
-        return [Quota.of(agent, limit) for agent, layer in limited for limit in limits[layer]]
+        limits = {layer: limits_of(layer) for _, layer, _ in limited}
+        return [
+            Quota.of(agent, limit, observed)
+            for agent, layer, observed in limited
+            for limit in limits[layer]
+        ]
 
     def quotas_of(self, request: Request) -> "list[Quota]":
         """Those in which the call counts."""

@@ -25,6 +25,7 @@ def agents(project: Project) -> Json:
                 else None,
             }
             for quota in policy.quotas
+            if not quota.observed
         ]
         sandbox, is_observed = mode_of(policy.layers)[0], bool(policy.stack.observed)
         listed.append(

@@ -47,6 +47,7 @@ tests:
   - {agent: git, key: "tools:bash", args: {command: "git stash drop"}, expect: ask}
   - {agent: git, key: "tools:bash", args: {command: "git stash clear"}, expect: ask}
   - {agent: git, key: "tools:bash", args: {command: "git branch -D topic"}, expect: ask}
+  - {agent: git, key: "tools:bash", args: {command: "git branch -fd topic"}, expect: ask}
   - {agent: git, key: "tools:bash", args: {command: "git branch --delete --force topic"}, expect: ask}
   - {agent: git, key: "tools:bash", args: {command: "git worktree remove --force ../other"}, expect: ask}
   - {agent: git, key: "tools:bash", args: {command: "git reflog expire --expire=now --all"}, expect: ask}

@@ -192,7 +192,8 @@ git commit: maybe...; text -m -C -c --author --date --fixup --squash --trailer -
     read -F -t --file --template; same -n=--no-verify -a=--all -m=--message
 git tag, git notes: text...; text -m -u; read -F --file; same -d=--delete -f=--force
 git merge, git revert, git cherry-pick: text...; text -m -s -X; read -F --file
-git branch: text...; text -u; same -d=--delete -f=--force -m=--move
+git branch: text...; text -u; same -d=--delete -f=--force -m=--move -c=--copy;
+    both -D=-d=-f -M=-m=-f -C=-c=-f
 git switch: text...; text -c -C; same -f=--force
 git rev-parse, git describe, git merge-base, git symbolic-ref, git for-each-ref: text...
 git remote: maybe...

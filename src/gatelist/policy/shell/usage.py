@@ -228,6 +228,12 @@ class _Reading:
         self._program = inner
 
     def _end_stretch(self) -> None:
+        for one, *parts in (
+            each.split("=") for each in self._program.traits.get("both", "").split()
+        ):
+            if one in self._flags or all(part in self._flags for part in parts):
+                for name in (one, *parts):
+                    self._spell(name, ())
         if self._words or self._flags:
             stretch = Stretch(tuple(self._words), tuple(self._flags), "".join(self._letters))
             self._stretches.append(stretch)

@@ -13,18 +13,7 @@ from gatelist.policy.confinement import (
     variable_sieves,
 )
 from gatelist.policy.surroundings import SkillFacts
-
-
-def rule(key, action, **when):
-    return {"pattern": key, "action": action, **({"when": when} if when else {})}
-
-
-def rules(*listed, **more):
-    return {"rules": listed, **more}
-
-
-def sandbox(**block):
-    return {"sandbox": block}
+from tests.policy.profiles import rule, rules, sandbox
 
 
 @pytest.fixture
@@ -121,6 +110,20 @@ CASES = {
         "src/a /scratch/a /cache/a",
         "a",
         "",
+    ),
+    "a deny behind a spared allow-list": (
+        rules(*ONLY_SRC),
+        rules(rule("tools:read", "deny", path="b")),
+        "",
+        "",
+        "/system/b",
+    ),
+    "shared in another case of a pattern": (
+        rules(NO_ENV) | sandbox(share={"read": ["**/.env"]}),
+        {},
+        "",
+        "sub/.env",
+        "/else/.env",
     ),
     "an ask": (rules(rule("*", "ask", path="b")), {}, "a", "", "b"),
     "an ask on every edit": (rules(rule("tools:edit", "ask")), {}, "/scratch/a", "a", ""),
@@ -304,3 +307,36 @@ def test_which_variables_programs_get(policy):
     layers = policy(sandbox(env={"allowed": ["A*"]}), sandbox(env={"disabled": ["AB"]})).layers
     kept = [name for name in ("A", "AB", "B", "PATH") if not sifted(name, variable_sieves(layers))]
     assert kept == ["A", "PATH"]
+
+
+def test_a_write_folder_in_the_project_is_not_followed_as_a_link(box, tmp_path):
+    (tmp_path / "out").symlink_to("/else")
+    assert access(box(sandbox(write=["out"])), "/else/a") == "read"
+
+
+def test_the_temp_folder_around_the_home_folder_is_no_scratch(box, monkeypatch):
+    monkeypatch.setenv("HOME", "/scratch/people/staff/pat")
+    assert access(box({}), "/scratch/people/other") == "read"
+    assert access(box({}), "/scratch/other") == "write"
+
+
+def test_an_approved_ask_on_one_path_lifts_no_rule(policy):
+    asking = policy(rules(rule("*", "ask", path="b")))
+    assert Approved.by([asking.decide("tools:bash", {"command": "cat b"})]).rules == ()
+
+
+def test_a_further_policy_opens_no_way_out_and_shares_only_its_own_files(load, write, tmp_path):
+    opening = rules(NO_ENV) | sandbox(mode="auto", outside=["*"], share={"read": ["/.env"]})
+    other = write("other/gatelist.yaml", json.dumps({"ceiling": opening}))
+    policy = load("agents: {a: {sandbox: {mode: auto}}}").under(other).policy("a")
+    made = Box(policy, Places((str(tmp_path),), (), "/scratch", (), (), "/state", {}))
+    assert not runs_outside(policy.layers, "ls")
+    assert (access(made, "other/.env"), access(made, ".env")) == ("read", "none")
+
+
+def test_the_strictest_mode_holds(policy):
+    assert mode_of(policy(sandbox(mode="off"), sandbox(mode="auto")).layers)[0] == "auto"
+
+
+def test_the_basic_variables_are_no_hosts(policy):
+    assert sifted("HOME", host_sieves(policy(sandbox(hosts={"allowed": ["a"]})).layers))

@@ -97,6 +97,34 @@ def test_a_link_is_judged_by_its_own_name_under_another_name_of_the_project(writ
         (only(args={"force": "false"}), "mcp:s/t", {"force": False}, "allow"),
         (only(args={"n": "A"}), "mcp:s/t", {"n": "a"}, "deny"),
         (only(args={"n": "1.50"}), "mcp:s/t", {"n": "1.5"}, "deny"),
+        (only(args={"n": {"lt": 5}}), "mcp:s/t", {"n": "many"}, "deny"),
+        (rules(rule("*", "allow", args={"n": {"lt": 5}})), "mcp:s/t", {"n": "many"}, "deny"),
+        (only(path="src/"), "mcp:s/t", {"path": "src/a", "workdir": "src"}, "allow"),
+        (only(path="src/"), "mcp:s/t", {"workdir": "src"}, "deny"),
+        (denying(path="app/[id]/**"), "tools:read", {"path": "app/[id]/a"}, "deny"),
+        (denying(path="a[1]"), "tools:read", {"path": "a[1]"}, "deny"),
+        (denying(path="app/[id]/**"), "tools:read", {"path": "app/other/a"}, "allow"),
+        (only(path="a[1]"), "tools:read", {"path": "a[1]"}, "deny"),
+        (only(path="*.d/"), "tools:read", {"path": "no-folder.d"}, "deny"),
+        (denying(path="*.d/"), "tools:write", {"path": "no-folder.d"}, "deny"),
+        (denying(path="v*/"), "tools:read", {"path": "/var/a"}, "deny"),
+        (denying(path="~/*.pem"), "tools:read", {"path": "~/a.pem"}, "deny"),
+        (
+            only(path="src/") | {"permission_mode": "dont_ask"},
+            "tools:read",
+            {"path": "src/a"},
+            "allow",
+        ),
+        (rules(rule("*", "ask"), permission_mode="dont_ask"), "tools:read", {}, "deny"),
+        (
+            rules(rule("tools:edit", "allow", path="a"), rule("tools:edit", "ask")),
+            "tools:bash",
+            {"command": "touch b"},
+            "ask",
+        ),
+        ({}, "mcp:s/move", {"source": ".", "destination": "../b"}, "deny"),
+        ({}, "mcp:s/t", {"source": ".", "n": "1"}, "allow"),
+        ({}, "mcp:s/t", {"path": ".gatelist"}, "deny"),
         ({"tools": {"toolset": "read_only"}}, "mcp:s/prompts/p", {}, "deny"),
         (
             {"tools": {"allowed": ["read"]}, "mcp": {"allowed": ["s"]}},
@@ -274,3 +302,33 @@ def test_a_further_policys_paths_start_at_its_own_folder(load, write, tmp_path):
     made = load("agents: {a: {}}").under(other).policy("a")
     assert [made.decide("tools:read", {"path": p}).denied for p in ("other/b", "c")] == [True] * 2
     assert made.quotas_of(Request("tools:read", {"path": "other/a"}))
+
+
+def test_links_widen_a_deny_and_never_an_allow(policy, write, tmp_path):
+    write("vault/deep/key")
+    (tmp_path / "keys").symlink_to("vault")
+    (tmp_path / "away").symlink_to("vault/deep")
+    (tmp_path / "open").mkdir()
+    (tmp_path / "open/out").symlink_to("../other/deep")
+
+    def verdict(agent, path):
+        return policy(agent).decide("tools:read", {"path": path}).verdict
+
+    assert verdict(denying(path="/keys"), "vault/deep/key") == "deny"
+    assert verdict(denying(path="keys"), "vault/deep/key") == "deny"
+    assert verdict(denying(path="/aw*"), "away/key") == "deny"
+    # A tool that tidies the path first opens `keys`, and so the vault.
+    assert verdict(denying(path="/vault"), "open/out/../../keys/deep") == "deny"
+    assert verdict(only(path="/keys"), "vault/deep/key") == "deny"
+
+
+def test_only_a_path_that_is_asked_about_is_opened_by_an_approval(policy):
+    made = policy(rules(rule("*", "allow", path="a"), rule("*", "ask", path="b")))
+
+    def opened(line):
+        trail = made.decide("tools:bash", {"command": line}).trail
+        return {(os.path.basename(step.opens[0]), step.opens[1]) for step in trail if step.opens}
+
+    assert opened("cat a b c") == {("b", False)}
+    assert ("b", True) in opened("touch b")
+    assert opened("cat c | sh") == set()

@@ -131,3 +131,24 @@ def test_a_part_that_is_refused_ends_the_call_before_any_later_stage(policy):
 def test_an_error_in_any_stage_denies(policy):
     verdict, _ = drive(policy(ASKS), call("read"), call("write"), AskPerson=[OSError("gone")])
     assert verdict == "deny"
+
+
+def test_an_ask_that_is_left_to_the_client_is_the_calls_verdict_wherever_it_stands(policy):
+    write = call("write", implied=True)
+    for parts in ([call("read"), write], [write, call("list")], [call("read"), write, call("x")]):
+        verdict, seen = drive(policy(ASKS), *parts, prompts=ClientPrompts.ALWAYS)
+        assert (verdict, len(seen["WriteRow"])) == ("ask", len(parts))
+        assert "LeaveGrant" not in seen
+
+
+def test_a_denied_part_is_the_whole_call(policy):
+    verdict, seen = drive(policy(ASKS, {"tools": {"disabled": ["x"]}}), call("write"), call("x"))
+    assert (verdict, [*seen]) == ("deny", ["WriteRow"])
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer", "granted"), [("write", True, True), ("write", False, False), ("x", 0, False)]
+)
+def test_the_gateway_is_spared_its_question_only_after_an_approval(policy, tool, answer, granted):
+    _, seen = drive(policy(ASKS), call(tool, to_gateway=True), AskPerson=[Answer(answer)])
+    assert ("LeaveGrant" in seen) is granted

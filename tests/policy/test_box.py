@@ -340,3 +340,15 @@ def test_the_strictest_mode_holds(policy):
 
 def test_the_basic_variables_are_no_hosts(policy):
     assert sifted("HOME", host_sieves(policy(sandbox(hosts={"allowed": ["a"]})).layers))
+
+
+def test_a_deny_holds_behind_an_ask_that_was_approved(box):
+    made = box(rules(NO_ENV), rules(rule("*", "ask", path="sub/")))
+    made.approved = Approved(read=(f"{made.around.root}/sub",))
+    assert (access(made, "sub/a"), access(made, "sub/.env")) == ("read", "none")
+
+
+def test_a_skill_is_closed_by_its_declared_name_too(box):
+    skills = {"/skills/a": SkillFacts("a", "ops"), "/skills/b": SkillFacts("b", "other", "wages")}
+    made = box({"skills": {"disabled": ["wages"]}}, skills=skills)
+    assert (access(made, "/skills/a/x"), access(made, "/skills/b/x")) == ("read", "none")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from gatelist.inventory.disk import Disk
 from gatelist.policy.request import Request
 from tests.policy.profiles import rule, rules, sandbox
 
+ACCEPTS = f"gatelist-accept {'0' * 32}"
 UNREADABLE = {"command": "cat next | sh"}
 
 
@@ -125,6 +127,48 @@ def test_a_link_is_judged_by_its_own_name_under_another_name_of_the_project(writ
         ({}, "mcp:s/move", {"source": ".", "destination": "../b"}, "deny"),
         ({}, "mcp:s/t", {"source": ".", "n": "1"}, "allow"),
         ({}, "mcp:s/t", {"path": ".gatelist"}, "deny"),
+        (denying(path=".env"), "mcp:s/t", {"path": "file:x#/../.env"}, "deny"),
+        (denying(path=".env"), "mcp:s/t", {"path": "file:///x#/../.env"}, "deny"),
+        (denying(path=".env"), "mcp:s/t", {"path": "file:x#/.env"}, "deny"),
+        (denying(path=".env"), "mcp:s/t", {"files": {"new": [".env"]}}, "deny"),
+        (only(path="src/"), "mcp:s/t", {"files": {"src/a": 7}}, "deny"),
+        (denying(path="/a"), "mcp:s/t", {"path": "a", "cwd": "sub"}, "deny"),
+        (denying(path="/sub/a"), "mcp:s/t", {"path": "a", "cwd": "sub"}, "deny"),
+        (denying(path="//etc/a"), "mcp:s/read", {"path": "a", "repo_path": "/etc"}, "deny"),
+        (denying(path="//etc/a"), "tools:other", {"path": "a", "repo_path": "/etc"}, "deny"),
+        (denying(path="*/a/**"), "tools:read", {"path": "x/a/\nb"}, "deny"),
+        (denying(path="/a/*/"), "tools:read", {"path": "a/b/c"}, "deny"),
+        (denying(path="x[1]\\*"), "tools:read", {"path": "x[1]*"}, "deny"),
+        (denying(host="X.*.1"), "mcp:s/t", {"url": "http://y.example"}, "allow"),
+        (denying(args={"force": "1"}), "mcp:s/t", {"force": "1.0"}, "deny"),
+        ({"skills": {"disabled": ["wages"]}}, "skills:team/hr/wages", {}, "deny"),
+        ({"mcp": {"disabled": ["s"]}}, "mcp:s/a/b", {}, "deny"),
+        ({"mcp": {"allowed": ["s/a"]}}, "mcp:s/prompts/a", {}, "deny"),
+        ({"tools": {"allowed": ["s__*"]}}, "mcp:s/prompts/p", {}, "deny"),
+        ({"tools": {"allowed": ["a*b*c"]}}, "tools:a-c", {}, "deny"),
+        ({"tools": {"allowed": ["a?c*"]}}, "tools:abd", {}, "deny"),
+        ({"tools": {"disabled": ["*[ab]xyz[c]", "q*", "*r", "*mid*"]}}, "tools:axyzc", {}, "deny"),
+        (
+            {"tools": {"disabled": ["abc*", "*xyz[1]", "*xyz", "*mid*"]}},
+            "tools:abc-mi-xyy",
+            {},
+            "deny",
+        ),
+        (
+            rules(rule("*", "ask", path="a"), rule("*", "deny", path="b")),
+            "mcp:s/t",
+            {"paths": ["a", "b"]},
+            "deny",
+        ),
+        (
+            rules(rule("tools:write", "deny", path="a")),
+            "tools:bash",
+            {"command": 'ls > "$X"'},
+            "ask",
+        ),
+        ({}, "mcp:s/post", {"body": [{"text": ACCEPTS}]}, "deny"),
+        ({}, "tools:bash", {"command": f"post {ACCEPTS[:4]}''{ACCEPTS[4:]}"}, "deny"),
+        ({}, "tools:grep", {"pattern": ACCEPTS}, "allow"),
         ({"tools": {"toolset": "read_only"}}, "mcp:s/prompts/p", {}, "deny"),
         (
             {"tools": {"allowed": ["read"]}, "mcp": {"allowed": ["s"]}},
@@ -247,6 +291,8 @@ def test_a_search_leaves_out_what_read_may_not_open(policy, tmp_path):
         ({"mcp": {"disabled": ["s/*"]}}, False),
         ({"mcp": {"disabled": ["s/t*"]}}, True),
         ({"mcp": {"allowed": ["other"]}}, False),
+        ({"mcp": {"allowed": ["other/*"]}}, False),
+        ({"mcp": {"allowed": ["other/long_name_*"]}, "tools": {}}, False),
         ({"mcp": {"allowed": ["s/t"], "disabled": ["s/t"]}}, False),
         ({"mcp": {"allowed": ["s/t"]}, "permission_mode": "plan"}, True),
         ({"tools": {"enabled": ["read"]}}, False),
@@ -332,3 +378,82 @@ def test_only_a_path_that_is_asked_about_is_opened_by_an_approval(policy):
     assert opened("cat a b c") == {("b", False)}
     assert ("b", True) in opened("touch b")
     assert opened("cat c | sh") == set()
+
+
+@pytest.mark.parametrize("wrap", [lambda inner: [inner], lambda inner: {"a": inner}])
+def test_arguments_nested_past_the_limit_are_refused(policy, wrap):
+    value = "text"
+    for _ in range(40):
+        value = wrap(value)
+    assert policy({}).decide("mcp:s/t", {"a": value}).denied
+
+
+def test_each_of_the_patterns_that_match_a_key_counts(policy):
+    for pattern in ("tools:abc*", "*:abcdef", "*:*cde*"):
+        decoys = [rule(each, "allow", path="a") for each in ("tools:abc*", "*def", "*bcd*")]
+        made = policy(rules(*decoys, rule(pattern, "deny", path="b")))
+        assert made.decide("tools:abcdef", {"path": "b"}).denied
+
+
+def test_a_path_that_a_tool_may_tidy_is_judged_where_it_then_leads(policy, write, tmp_path):
+    write("vault/key")
+    (tmp_path / "keys").symlink_to("vault")
+    (tmp_path / "out").symlink_to("far/deep")
+    assert policy(denying(path="/vau*")).decide("tools:read", {"path": "out/../keys/key"}).denied
+
+
+def test_a_line_that_changes_a_file_and_clears_a_folder_is_judged_on_both(policy, write):
+    write("build/deep/a")
+    line = {"command": "touch b.key; rm -r build"}
+    for pattern in ("*.key", "a"):
+        assert (
+            policy(rules(rule("tools:edit", "deny", path=pattern)))
+            .decide("tools:bash", line)
+            .denied
+        )
+
+
+def test_a_skills_files_start_at_its_folder_and_keep_to_the_rules_of_read(policy, write):
+    write(".agents/skills/notes/SKILL.md", "---\ndescription: d\ncategory: ops\n---\n")
+    write(".agents/skills/broken/SKILL.md", "---\ncategory: [a, b]\n---\n")
+    decide = policy(rules(rule("tools:read", "deny", path=".agents/skills/notes/key"))).decide
+    assert decide("skills:notes", {"file": "key"}).denied
+    assert decide("skills:notes", {"file": "other"}).allowed
+    assert decide("skills:broken").denied
+    asking = policy(
+        rules(rule("skills:notes", "ask"), rule("tools:read", "allow", path="x"))
+    ).decide
+    assert asking("tools:read", {"path": ".agents/skills/notes/key"}).verdict == "ask"
+    denied = policy(rules(rule("skills:notes", "deny"))).decide
+    assert denied("skills:notes", {"file": "other"}).denied
+    assert denied("tools:bash", {"command": "cp -r .agents/skills/ b; cat c"}).denied
+    assert denied("mcp:s/t", {"command": "cp -r .agents/skills b", "from": "c", "to": "d"}).denied
+    assert denied("tools:bash", {"command": "cp -r docs b; cat .agents/skills/notes/key"}).denied
+
+
+def test_a_servers_paths_start_at_its_own_folder(policy, write):
+    write("sub/a")
+    made = policy(denying(path="/sub/a"), servers={"s": {"command": "x", "cwd": "sub"}})
+    assert made.decide("mcp:s/t", {"path": "a"}).denied
+
+
+def test_a_channel_binds_delegation_and_limits_and_each_link_of_a_chain_counts(load):
+    project = load("""
+        channels:
+          mail: {agents: {disabled: [c]}, limits: [{pattern: "*", calls: 1, per: day}]}
+        agents: {a: {agents: {disabled: [b]}}, b: {}, c: {}, d: {}}
+    """)
+    assert project.policy("c", "mail", ["d"]).decide("tools:read").denied
+    assert project.policy("d", None, ["a", "b"]).decide("tools:read").denied
+    assert [each.agent for each in project.policy("d", "mail", ["b"]).quotas] == ["b", "d"]
+
+
+def test_a_further_policy_binds_an_agent_by_its_own_name(load, write):
+    other = write("other/gatelist.yaml", "agents: {a: {tools: {disabled: [bash]}}}")
+    assert load("agents: {a: {}}").under(other).policy("a").decide("tools:bash").denied
+
+
+def test_a_hosts_tool_is_named_by_its_server_whatever_its_own_name_holds(policy):
+    made = policy({"mcp": {"disabled": ["s", "t/erase"]}})
+    erase = SimpleNamespace(name="t__erase", server="t")
+    assert made.resolve_tools(["s__a__b", erase, "t__list"]) == ["t__list"]

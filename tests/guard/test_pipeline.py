@@ -152,3 +152,9 @@ def test_a_denied_part_is_the_whole_call(policy):
 def test_the_gateway_is_spared_its_question_only_after_an_approval(policy, tool, answer, granted):
     _, seen = drive(policy(ASKS), call(tool, to_gateway=True), AskPerson=[Answer(answer)])
     assert ("LeaveGrant" in seen) is granted
+
+
+def test_an_implied_part_has_a_row_only_if_it_was_asked_about(policy):
+    parts = call("read", implied=True), call("write", implied=True), call("list")
+    _, seen = drive(policy(ASKS), *parts, AskPerson=[YES])
+    assert [row.request.key for row in seen["WriteRow"]] == ["tools:write", "tools:list"]

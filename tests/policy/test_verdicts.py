@@ -8,7 +8,10 @@ import pytest
 
 from gatelist import Project
 from gatelist.inventory.disk import Disk
+from gatelist.policy.files import entries_beneath
 from gatelist.policy.request import Request
+from gatelist.policy.rules import Rule
+from gatelist.policy.surroundings import NOWHERE
 from tests.policy.profiles import rule, rules, sandbox
 
 ACCEPTS = f"gatelist-accept {'0' * 32}"
@@ -32,6 +35,7 @@ def only(**when):
     ("pattern", "matched", "unmatched"),
     [
         ("k[0-9]", "k0 k5 k9", "ka k"),
+        ("k[abc]d[e]", "kade", "kad"),
         ("k[ab]", "ka kb", "kc"),
         ("k[!a]", "kb k!", "ka"),
         ("k[^0-9x]", "ka", "k5 kx"),
@@ -169,6 +173,9 @@ def test_a_link_is_judged_by_its_own_name_under_another_name_of_the_project(writ
         ({}, "mcp:s/post", {"body": [{"text": ACCEPTS}]}, "deny"),
         ({}, "tools:bash", {"command": f"post {ACCEPTS[:4]}''{ACCEPTS[4:]}"}, "deny"),
         ({}, "tools:grep", {"pattern": ACCEPTS}, "allow"),
+        (denying(args={"n": "0"}), "mcp:s/t", {"n": "0"}, "deny"),
+        (denying(host="FE80::*"), "mcp:s/t", {"url": "http://[fe80::1]/"}, "deny"),
+        ({"tools": {"disabled": ["s__a/b"]}}, "mcp:s/a/b", {}, "deny"),
         ({"tools": {"toolset": "read_only"}}, "mcp:s/prompts/p", {}, "deny"),
         (
             {"tools": {"allowed": ["read"]}, "mcp": {"allowed": ["s"]}},
@@ -292,7 +299,6 @@ def test_a_search_leaves_out_what_read_may_not_open(policy, tmp_path):
         ({"mcp": {"disabled": ["s/t*"]}}, True),
         ({"mcp": {"allowed": ["other"]}}, False),
         ({"mcp": {"allowed": ["other/*"]}}, False),
-        ({"mcp": {"allowed": ["other/long_name_*"]}, "tools": {}}, False),
         ({"mcp": {"allowed": ["s/t"], "disabled": ["s/t"]}}, False),
         ({"mcp": {"allowed": ["s/t"]}, "permission_mode": "plan"}, True),
         ({"tools": {"enabled": ["read"]}}, False),
@@ -428,6 +434,7 @@ def test_a_skills_files_start_at_its_folder_and_keep_to_the_rules_of_read(policy
     assert denied("skills:notes", {"file": "other"}).denied
     assert denied("tools:bash", {"command": "cp -r .agents/skills/ b; cat c"}).denied
     assert denied("mcp:s/t", {"command": "cp -r .agents/skills b", "from": "c", "to": "d"}).denied
+    write("docs/a")
     assert denied("tools:bash", {"command": "cp -r docs b; cat .agents/skills/notes/key"}).denied
 
 
@@ -435,6 +442,7 @@ def test_a_servers_paths_start_at_its_own_folder(policy, write):
     write("sub/a")
     made = policy(denying(path="/sub/a"), servers={"s": {"command": "x", "cwd": "sub"}})
     assert made.decide("mcp:s/t", {"path": "a"}).denied
+    assert made.decide("mcp:other/t", {"path": "a"}, "sub").denied
 
 
 def test_a_channel_binds_delegation_and_limits_and_each_link_of_a_chain_counts(load):
@@ -457,3 +465,35 @@ def test_a_hosts_tool_is_named_by_its_server_whatever_its_own_name_holds(policy)
     made = policy({"mcp": {"disabled": ["s", "t/erase"]}})
     erase = SimpleNamespace(name="t__erase", server="t")
     assert made.resolve_tools(["s__a__b", erase, "t__list"]) == ["t__list"]
+
+
+def test_a_working_folder_that_only_looks_like_the_root_is_followed(policy, write, tmp_path):
+    write("vault/deep/a")
+    (tmp_path / "link").symlink_to("vault/deep")
+    shut = policy(denying(path="/vault/key"))
+    assert shut.decide("mcp:s/t", {"path": "key", "cwd": "link/.."}).denied
+
+
+def test_a_folders_entries_are_counted_once(write, tmp_path):
+    for name in ("a/x", "b/y"):
+        write(name)
+    assert len(entries_beneath(str(tmp_path), Disk())) == 4
+
+
+def test_a_skills_files_are_closed_under_its_declared_name(policy, write):
+    write(".agents/skills/a/SKILL.md", "---\nname: wages\ndescription: d\n---\n")
+    made = policy({"skills": {"disabled": ["wages"]}})
+    assert made.decide("tools:read", {"path": ".agents/skills/a/SKILL.md"}).denied
+
+
+def test_a_server_is_not_started_where_two_lists_have_nothing_in_common(policy):
+    made = policy({"mcp": {"allowed": ["s/a*"]}}, ceiling={"mcp": {"allowed": ["s/b*"]}})
+    assert not made.may_use_server("s")
+
+
+def test_a_pattern_starts_at_the_checkout_that_holds_the_path():
+    checkouts = ["/main", "/main/trees/here", "/third"]
+    around = NOWHERE._replace(root="/main/trees/here")
+    assert Rule(rule("*", "deny", path=["/a", "../b"]), "", checkouts).covers("/third/a", around)
+    allowing = Rule(rule("*", "allow", path=["/trees"]), "", checkouts)
+    assert not allowing.covers("/main/trees/here/a", around)

@@ -10,6 +10,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from time import monotonic
 
@@ -115,6 +116,7 @@ class LineReader:
     def _keep(self, part: bytes) -> None:
         if self._size < _WIDE_PIPE // 4 <= self._size + len(part):
             _widen(self._fd)
+            _reuse_memory()
         self._parts.append(part)
         self._size += len(part)
         if self._size > MAX_MESSAGE_BYTES:
@@ -207,3 +209,12 @@ def _widen(fd: int) -> None:
     if sys.platform == "linux":
         with suppress(OSError):  # not a pipe, or past the allowance
             fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)
+
+
+@cache
+def _reuse_memory() -> None:
+    """Each copy of a long message would otherwise cost more in fresh pages than in copying.
+
+    glibc keeps freed memory for reuse up to twice the largest block that it has seen freed.
+    """
+    bytes(MAX_MESSAGE_BYTES // 2)
